@@ -16,6 +16,7 @@ dependencies:
   - numpy>=1.26
   - sacrebleu>=2.4
   - safetensors>=0.4
+  - sentencepiece>=0.2
   - spacy>=3.8
   - tqdm>=4.66
   - pip

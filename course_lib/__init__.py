@@ -6,9 +6,11 @@ from course_lib.pipeline.bptt import BPTTWindows, batchify
 from course_lib.pipeline.bucketing import BucketBatchSampler
 from course_lib.pipeline.corpora import load_corpus
 from course_lib.pipeline.embeddings import embedding_weights
+from course_lib.pipeline.lines import read_aligned, read_lines
 from course_lib.pipeline.loaders import bucket_loader, bucket_loaders
 from course_lib.pipeline.padding import collate, pad
 from course_lib.pipeline.samplers import EvenBatchSampler, ShuffledBatchSampler
+from course_lib.pipeline.subwords import SubwordTokenizer, target_first
 from course_lib.pipeline.tokenizers import spacy_tokenizer
 from course_lib.pipeline.vectors import load_vectors
 from course_lib.pipeline.vocab import Vocab
@@ -20,6 +22,7 @@ __all__ = [
     "EvenBatchSampler",
     "Padded",
     "ShuffledBatchSampler",
+    "SubwordTokenizer",
     "Vocab",
     "audit",
     "batchify",
@@ -30,5 +33,8 @@ __all__ = [
     "load_corpus",
     "load_vectors",
     "pad",
+    "read_aligned",
+    "read_lines",
     "spacy_tokenizer",
+    "target_first",
 ]

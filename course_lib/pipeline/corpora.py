@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from course_lib.pipeline.extras import require_installed
-from course_lib.pipeline.files import text_lines
 from course_lib.pipeline.hub import PATIENCE, hub_file, require_answer, web_file
+from course_lib.pipeline.lines import read_lines
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -106,7 +106,7 @@ def read_split(split: str, paths: list[Path]) -> "Dataset":
     from datasets.exceptions import DatasetGenerationError
 
     if paths[0].suffix not in (".jsonl", ".parquet"):
-        return cut_running_text("\n".join([*text_lines(paths[0]), ""]), split)
+        return cut_running_text("\n".join([*read_lines(paths[0]), ""]), split)
     read = Dataset.from_json if paths[0].suffix == ".jsonl" else Dataset.from_parquet
     try:
         # Brackets in a folder's name would otherwise be taken for a pattern.

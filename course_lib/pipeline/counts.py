@@ -4,7 +4,8 @@ import csv
 from collections import Counter
 from collections.abc import Iterable
 
-from course_lib.pipeline.files import FilePath, only_carriage_returns, text_lines
+from course_lib.pipeline.files import FilePath, only_carriage_returns
+from course_lib.pipeline.lines import read_lines
 
 SEPARATORS = "\t;, "  # a tie goes to the earlier one, so that "dog, 3" counts "dog"
 
@@ -29,7 +30,7 @@ def count_tokens(token_lists: Iterable[Iterable[str]]) -> Counter[str]:
 
 def read_counts(path: FilePath, encoding: str = "utf-8") -> Counter[str]:
     """Read one token and its count a line. The counts of a repeated token add up."""
-    numbered = enumerate(text_lines(path, encoding), start=1)
+    numbered = enumerate(read_lines(path, encoding=encoding), start=1)
     lines = {number: line for number, line in numbered if line.strip(SEPARATORS)}
     sample = list(lines.values())[:100]
     if len(sample) == 1 and "\r" in sample[0]:

@@ -42,7 +42,8 @@ def _is_zipped(path: FilePath) -> bool:
 def wrong_encoding(path: FilePath, line: int, encoding: str) -> ValueError:
     return ValueError(
         f"{path}, line {line}: this is not {encoding} text. "
-        'Name the right encoding in the `encoding` argument, such as encoding="latin-1".'
+        'Name the right encoding in the `encoding` argument, such as encoding="latin-1" '
+        "(for a command, --encoding latin-1)."
     )
 
 
@@ -50,24 +51,15 @@ def only_carriage_returns(path: FilePath) -> ValueError:
     return ValueError(f"{path} ends its lines with a lone CR. Save it with LF or CRLF line ends.")
 
 
-def text_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
-    """The lines of a small file. Only LF and CRLF end a line: other breaks can be in a token."""
-    with open_bytes(path) as file:
-        data = file.read()
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        raise wrong_encoding(path, data.count(b"\n", 0, error.start) + 1, encoding) from error
-    lines = text.removesuffix("\n").split("\n") if text else []
-    return [line.removesuffix("\r") for line in lines]
-
-
 def write_whole(path: FilePath, data: bytes) -> None:
     """Write beside the file and then rename, so that a crash never leaves half a file."""
     partial = Path(f"{path}.{os.getpid()}.partial")
     partial.parent.mkdir(parents=True, exist_ok=True)
     try:
-        partial.write_bytes(data)
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could keep the new name and lose the bytes
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

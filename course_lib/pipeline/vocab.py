@@ -1,7 +1,6 @@
 """The vocabulary: which tokens get an id, and the way there and back."""
 
 import itertools
-import json
 import operator
 import random
 from collections import Counter
@@ -10,7 +9,8 @@ from typing import Any, Self, SupportsIndex
 
 from course_lib.pipeline.arguments import require_whole
 from course_lib.pipeline.counts import count_tokens, read_counts, require_tokens
-from course_lib.pipeline.files import FilePath, text_lines, write_whole
+from course_lib.pipeline.files import FilePath
+from course_lib.pipeline.formats import read_json, write_json
 
 ROLES = {"unk": "<unk>", "pad": "<pad>", "bos": "<bos>", "eos": "<eos>"}
 FORMAT, VERSION = "course_lib.Vocab", 1
@@ -124,32 +124,26 @@ class Vocab:
 
     def save(self, path: FilePath) -> None:
         """Write JSON, in which any token survives: a space or a newline too."""
-        saved = {
-            "format": FORMAT,
-            "version": VERSION,
-            "roles": {role: name for role, name in self._roles.items() if name != ROLES[role]},
-            "specials": self.specials,
-            "itos": self.itos,
-            "counts": {token: int(count) for token, count in self.counts.items()},
-        }
-        write_whole(path, json.dumps(saved, indent=0).encode())
+        roles = {role: name for role, name in self._roles.items() if name != ROLES[role]}
+        counts = {token: int(count) for token, count in self.counts.items()}
+        write_json(
+            path,
+            FORMAT,
+            VERSION,
+            roles=roles,
+            specials=self.specials,
+            itos=self.itos,
+            counts=counts,
+        )
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        try:
-            saved = json.loads("\n".join(text_lines(path)))
-            if (saved["format"], saved["version"]) == (FORMAT, VERSION):
-                itos, specials, counts = saved["itos"], saved["specials"], saved["counts"]
-                return cls(itos, specials=specials, counts=counts, **saved["roles"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(
-                f"{path} is not a whole file from Vocab.save ({type(error).__name__}). "
-                "For a `token count` file, use Vocab.from_counts."
-            ) from error
-        raise ValueError(
-            f"{path} holds {saved['format']} version {saved['version']!r}, and this course_lib "
-            f"reads {FORMAT} version {VERSION}. If the file is the newer one, upgrade course_lib."
+        advice = (
+            " load opens what Vocab.save wrote. For a `token count` file, use Vocab.from_counts."
         )
+        with read_json(path, FORMAT, VERSION, advice) as saved:
+            itos, specials, counts = saved["itos"], saved["specials"], saved["counts"]
+            return cls(itos, specials=specials, counts=counts, **saved["roles"])
 
     def _marker(self, role: str, marker_id: int | None, wanted: bool) -> list[int]:
         if not wanted:

@@ -1,0 +1,84 @@
+import gzip
+import pickle
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import course_lib as cl
+from course_lib.pipeline import lines
+
+
+@pytest.mark.parametrize(
+    "content, expected",
+    [
+        ("a b\nc d\n", ["a b", "c d"]),
+        ("a b\nc d", ["a b", "c d"]),
+        ("\ufeffa b\r\nc d\r\n", ["a b", "c d"]),
+        ("a\u2028b\x85c\nd\n", ["a\u2028b\x85c", "d"]),
+        (" a \n\n", [" a ", ""]),
+        ("", []),
+        ("\ufeff", []),
+    ],
+)
+def test_only_lf_and_crlf_end_a_line(write, content, expected):
+    assert list(cl.read_lines(write(content))) == expected
+    assert list(cl.read_lines(write(gzip.compress(content.encode()), "a.GZ"))) == expected
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(st.lists(st.text("aü猫 \t\x0c\u2028")), st.sampled_from(["\n", "\r\n"]))
+def test_lines_survive_the_edges_of_buffers(write, texts, end):
+    texts = [text * 700 for text in texts]
+    assert list(cl.read_lines(write("".join(text + end for text in texts)))) == texts
+
+
+def test_each_pass_is_whole_in_a_copy_too(write):
+    text = cl.read_lines(write("a\nb\n"))
+    assert next(iter(text)) == "a"
+    assert list(text) == list(text) == list(pickle.loads(pickle.dumps(text))) == ["a", "b"]
+
+
+@pytest.mark.parametrize("good_lines", [0, 2, 9000])
+def test_latin_1_is_an_error_with_its_line_and_its_cure(write, good_lines):
+    path = write(b"owl\n" * good_lines + "Möwe\nowl\n".encode("latin-1"))
+    with pytest.raises(ValueError, match=f"file.txt, line {good_lines + 1}: .*`encoding`"):
+        list(cl.read_lines(path))
+    assert list(cl.read_lines(path, encoding="latin-1"))[good_lines] == "Möwe"
+
+
+def test_a_named_encoding_may_have_wide_line_ends(write):
+    path = write("ਊa\r\nb".encode("utf-16"))  # the first letter's bytes are those of two LFs
+    assert list(cl.read_lines(path, encoding="utf-16")) == ["ਊa", "b"]
+    with pytest.raises(ValueError, match="no encoding"):
+        cl.read_lines(path, encoding="utf-99")
+
+
+def test_files_that_would_lose_lines_are_refused(write, monkeypatch):
+    with pytest.raises(ValueError, match="cut off"):
+        list(cl.read_lines(write(gzip.compress(b"owl\n" * 99)[:-9], "a.gz")))
+    with pytest.raises(ValueError, match="lone CR"):
+        list(cl.read_lines(write("a\rb\r")))
+    monkeypatch.setattr(lines, "LONGEST_LINE", 3)
+    assert list(cl.read_lines(write("abc\r\nabc"))) == ["abc", "abc"]
+    with pytest.raises(ValueError, match="line 2: longer than the limit of 3"):
+        list(cl.read_lines(write("abc\nabcd\n")))
+
+
+@pytest.mark.parametrize(
+    "de, en, last",
+    [("a\rb\nc\n", "X\nY\n", ("c", "Y")), ("a\n\nc\n", "X\r\nY\r\nZ", ("c", "Z"))],
+)
+def test_pairs_stay_together(write, de, en, last):
+    columns = cl.read_aligned({"de": write(de, "t.de"), "en": write(en, "t.en")})
+    assert list(zip(columns["de"], columns["en"], strict=True))[-1] == last
+
+
+def test_unequal_or_missing_files_are_named(write):
+    de, en = write("a\nb\nc\n", "t.de"), write("X\nY\n", "t.en")
+    with pytest.raises(ValueError, match=r"t\.de has 3, .*t\.en has 2"):
+        cl.read_aligned({"de": de, "en": en})
+    with pytest.raises(FileNotFoundError, match=r"t\.fr"):
+        cl.read_aligned({"de": de, "en": en, "fr": de.with_suffix(".fr")})
+    with pytest.raises(TypeError, match="by name"):
+        cl.read_aligned([de, en])
