@@ -164,3 +164,29 @@ def test_an_interrupt_keeps_the_model_and_the_losses_so_far(stop_at, capsys):
     assert f"after {stop_at} of 99 steps" in capsys.readouterr().out
     with pytest.raises(KeyboardInterrupt):  # a script's Ctrl-C still stops the script
         models.train(model, [torch.ones(1, 1)], loss_of, steps=99)
+
+
+def test_a_run_in_seconds_follows_the_whole_schedule_by_the_clock(monkeypatch):
+    model, clock, rates = torch.nn.Linear(1, 1), [0.0], []
+    optimizer = torch.optim.SGD(model.parameters(), lr=2.0)
+    monkeypatch.setattr("course_lib.models.training.time.perf_counter", lambda: clock[0])
+
+    class Slow:
+        def __iter__(self):
+            clock[0] += 0.25
+            yield torch.ones(1, 1)
+
+    def loss_of(batch):
+        clock[0] += 0.75
+        return model(batch).sum()
+
+    optimizer.register_step_pre_hook(lambda *_: rates.append(optimizer.param_groups[0]["lr"]))
+    history = models.train(model, Slow(), loss_of, seconds=50, optimizers=[optimizer])
+    assert (len(history.losses), history.seconds, history.waiting) == (50, 50, 12.5)
+    assert rates[0] < 0.1 and rates[5] == pytest.approx(2, abs=0.01) and rates[-1] < 0.1
+
+
+@pytest.mark.parametrize("length", [{}, {"steps": 1, "seconds": 1}, {"seconds": math.nan}])
+def test_a_run_needs_one_length(length):
+    with pytest.raises((TypeError, ValueError), match="seconds"):
+        models.train(untrained(), [], None, **length)

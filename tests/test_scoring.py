@@ -39,3 +39,26 @@ def test_the_score_is_sacrebleus_with_its_signature():
 def test_misshapen_references_are_an_error(references, message):
     with pytest.raises((TypeError, ValueError), match=message):
         models.bleu(REFERENCES, references)
+
+
+def test_chrf_is_sacrebleus_and_checks_its_lists_too():
+    hypotheses = ["An owl sat on a fencepost.", "Two elk cross a river."]
+    result = models.chrf(hypotheses, REFERENCES)
+    assert result.score == sacrebleu.corpus_chrf(hypotheses, [REFERENCES]).score
+    assert repr(result).startswith("chrF ") and "nc:6" in result.signature
+    with pytest.raises(TypeError, match="not nested"):
+        models.chrf(hypotheses, [REFERENCES])
+
+
+def test_the_bootstrap_tells_a_real_gain_from_a_lucky_one_and_from_none():
+    references = [f"{n} owls sit on a fence post." for n in range(60)]
+    wrong = [text.replace("fence", "lamp") for text in references]
+    real = models.paired_bootstrap(wrong, references, references)
+    assert real.baseline == models.bleu(wrong, references).score and real.p_value < 0.01
+    lucky = models.paired_bootstrap(
+        references[:9] + wrong[9:], wrong[:50] + references[50:], references
+    )
+    assert lucky.system > lucky.baseline and lucky.p_value > 0.2 and "bs:1000" in lucky.signature
+    assert models.paired_bootstrap(wrong, wrong, references).p_value == 1
+    with pytest.raises(ValueError, match="59 hypotheses"):
+        models.paired_bootstrap(wrong, wrong[1:], references)

@@ -6,17 +6,25 @@ from course_lib.models.language_model import (
     evaluate_language_model,
     train_language_model,
 )
-from course_lib.models.scoring import bleu, detokenize
+from course_lib.models.muon import muon_optimizers
+from course_lib.models.scoring import bleu, chrf, detokenize, paired_bootstrap
 from course_lib.models.search import translate
+from course_lib.models.text_translator import TextTranslator
 from course_lib.models.training import train
+from course_lib.models.transformer import Transformer
 from course_lib.models.translator import GRUTranslator
 
 __all__ = [
     "GRUTranslator",
     "LanguageModel",
+    "TextTranslator",
+    "Transformer",
     "bleu",
+    "chrf",
     "detokenize",
     "evaluate_language_model",
+    "muon_optimizers",
+    "paired_bootstrap",
     "pick_device",
     "pick_precision",
     "train",

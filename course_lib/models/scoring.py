@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, cast
 
 from course_lib.pipeline.counts import require_tokens
 
@@ -29,24 +30,73 @@ def detokenize(tokens: Iterable[str]) -> str:
 class Score:
     score: float  # from 0 to 100
     signature: str  # the settings, without which two scores cannot be compared
+    name: str = "BLEU"
 
     def __repr__(self) -> str:
-        return f"BLEU {self.score:.1f} ({self.signature})"
+        return f"{self.name} {self.score:.1f} ({self.signature})"
 
 
 def bleu(hypotheses: Iterable[str], references: Iterable[str], *, lowercase: bool = False) -> Score:
     """Corpus BLEU of detokenized hypotheses against raw references, one reference for each."""
     from sacrebleu.metrics import BLEU
 
+    return _score("BLEU", BLEU(lowercase=lowercase), hypotheses, references)
+
+
+def chrf(hypotheses: Iterable[str], references: Iterable[str], *, lowercase: bool = False) -> Score:
+    """Corpus chrF, which compares runs of characters and so needs no tokenizer."""
+    from sacrebleu.metrics import CHRF
+
+    return _score("chrF", CHRF(lowercase=lowercase), hypotheses, references)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: float  # BLEU
+    system: float
+    p_value: float  # how often the choice of sentences alone would give so large a difference
+    signature: str
+
+    def __repr__(self) -> str:
+        scores = f"{self.baseline:.1f} to {self.system:.1f}"
+        return f"BLEU {scores}, p = {self.p_value:.3f} ({self.signature})"
+
+
+def paired_bootstrap(
+    baseline: Iterable[str],
+    system: Iterable[str],
+    references: Iterable[str],
+    *,
+    lowercase: bool = False,
+) -> Comparison:
+    """sacrebleu's test, on 1,000 resamples, of whether two systems really differ in BLEU."""
+    from sacrebleu.metrics import BLEU
+    from sacrebleu.significance import PairedTest
+
+    first, wanted = _paired(baseline, references)
+    second, _ = _paired(system, wanted)
+    systems, metric = [("baseline", first), ("system", second)], BLEU(lowercase=lowercase)
+    signatures, results = PairedTest(systems, {"BLEU": metric}, [wanted], test_type="bs")()
+    before, after = cast(list[Any], results["BLEU"])
+    # For two equal scores sacrebleu can report its smallest p-value, as if the gap were certain.
+    p_value = 1.0 if before.score == after.score else float(after.p_value)
+    return Comparison(before.score, after.score, p_value, str(signatures["BLEU"]))
+
+
+def _score(name: str, metric: Any, hypotheses: Iterable[str], references: Iterable[str]) -> Score:
+    found, wanted = _paired(hypotheses, references)
+    return Score(metric.corpus_score(found, [wanted]).score, str(metric.get_signature()), name)
+
+
+def _paired(hypotheses: Iterable[str], references: Iterable[str]) -> tuple[list[str], list[str]]:
     # sacrebleu gives a wrong score, and no error, for lists that are nested or counted wrongly.
     found, wanted = _sentences(hypotheses, "hypotheses"), _sentences(references, "references")
     if len(found) != len(wanted) or not found:
         raise ValueError(
             f"Got {len(found)} hypotheses and {len(wanted)} references. "
-            "BLEU needs one reference for each hypothesis, and at least one pair."
+            "A score needs one reference for each hypothesis, and at least one pair."
         )
-    metric = BLEU(lowercase=lowercase)
-    return Score(metric.corpus_score(found, [wanted]).score, str(metric.get_signature()))
+    return found, wanted
 
 
 def _sentences(sentences: Iterable[str], name: str) -> list[str]:

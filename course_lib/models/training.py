@@ -1,27 +1,35 @@
 """The one training loop."""
 
-import itertools
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
-from course_lib.models.hardware import device_of, pick_precision
+from course_lib.models.hardware import computing_in, device_of, pick_precision
 from course_lib.pipeline.arguments import require_many_passes, require_whole
 
 REPORT_EVERY = 20  # steps; reading a loss makes the CPU wait for the GPU, so do it seldom
+TICKS = 1000  # a run that is measured in seconds follows the schedule of this many steps
 
 
 @dataclass
 class History:
     losses: list[float] = field(default_factory=list, repr=False)  # one a step
     seconds: float = 0.0
+    waiting: float = field(default=0.0, repr=False)  # the seconds spent waiting for batches
+
+
+def schedule(step: int, steps: int) -> float:
+    """The share of the full learning rate: up for a tenth of the run, then down in a line."""
+    warmup = max(1, steps // 10)
+    return min((step + 1) / warmup, (steps - step) / (steps - warmup + 1))
 
 
 def train(
@@ -29,60 +37,98 @@ def train(
     batches: Iterable[Any],
     loss_of: Callable[[Any], Tensor],
     *,
-    steps: int,
+    steps: int | None = None,
+    seconds: float | None = None,
     lr: float = 3e-3,
     weight_decay: float = 0.15,
+    optimizers: Sequence[Optimizer] | None = None,
+    schedule: Callable[[int, int], float] = schedule,
     precision: torch.dtype | None = None,
     progress: bool = True,
     interruptible: bool = False,
+    history: History | None = None,
+    on_report: Callable[[History], None] | None = None,
 ) -> History:
-    """Take `steps` steps of AdamW on `loss_of(batch)`, going round `batches` as often as needed.
+    """Lower `loss_of(batch)` for `steps` or for `seconds`, going round `batches` as needed.
 
     Batches are moved to the model's device, and `precision` defaults to what suits that device.
+    Without `optimizers`, it uses AdamW with `lr` and `weight_decay`.
     If `interruptible`, Ctrl-C or a notebook's stop button ends the run as if it had finished.
+    `on_report` is called every 20 steps. To go on from there later, pass that `history` back.
     """
-    from tqdm.auto import tqdm
-
-    require_whole(1, steps=steps)
-    device = device_of(model)
+    total, history, device = _length(steps, seconds), history or History(), device_of(model)
     precision = precision or pick_precision(device)
-    optimizer = torch.optim.AdamW(
-        model.parameters(), lr, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True
-    )
+    optimizers = optimizers or [
+        torch.optim.AdamW(
+            model.parameters(), lr, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True
+        )
+    ]
     # float16 rounds small gradients to zero unless the loss is scaled up. bfloat16 doesn't.
     scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
-    history, unread, started = History(), [], time.perf_counter()
+    unread: list[Tensor] = []
+    stream, started = _epochs(batches), time.perf_counter() - history.seconds
+
+    def place() -> int:
+        """How far the run has come, out of `total`."""
+        history.seconds, taken = time.perf_counter() - started, len(history.losses) + len(unread)
+        return int(TICKS * history.seconds / seconds) if seconds and taken else taken
+
     model.train()
-    quiet = not progress or bool(os.environ.get("TQDM_DISABLE"))
     stopping = suppress(KeyboardInterrupt) if interruptible else nullcontext()
-    with tqdm(total=steps, unit="step", disable=quiet) as bar, stopping:
-        for step, batch in enumerate(itertools.islice(_epochs(batches), steps)):
-            optimizer.param_groups[0]["lr"] = lr * schedule(step, steps)
-            with torch.amp.autocast(device.type, precision, enabled=precision != torch.float32):
-                # Only CUDA has the pinned memory that makes a copy without waiting safe.
-                loss = loss_of(batch.to(device, non_blocking=device.type == "cuda"))
-            optimizer.zero_grad()
-            scaler.scale(loss).backward()
-            scaler.unscale_(optimizer)  # clip the true gradients, not the scaled ones
-            nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            scaler.step(optimizer)
-            scaler.update()
+    with _bar(place(), total, progress, counts_steps=seconds is None) as bar, stopping:
+        while (now := place()) < total:
+            bar.update(now - bar.n)
+            asked = time.perf_counter()
+            # Only CUDA has the pinned memory that makes a copy without waiting safe.
+            batch = next(stream).to(device, non_blocking=device.type == "cuda")
+            history.waiting += time.perf_counter() - asked
+            with computing_in(precision, device):
+                loss = loss_of(batch)
+            _step(model, loss, optimizers, scaler, share=schedule(now, total))
             unread.append(loss.detach())
-            bar.update()
             if len(unread) == REPORT_EVERY:
                 bar.set_postfix(loss=f"{_record(unread, history):.2f}", refresh=False)
+                if on_report and place() < total:
+                    on_report(history)
+        bar.update(total - bar.n)
     if unread:
         _record(unread, history)
-    if len(history.losses) < steps:
-        print(f"Interrupted after {len(history.losses)} of {steps} steps. The model is kept.")
-    history.seconds = time.perf_counter() - started
+    if place() < total:
+        planned = f" of {steps}" if steps else ""
+        print(f"Interrupted after {len(history.losses)}{planned} steps. The model is kept.")
     return history
 
 
-def schedule(step: int, steps: int) -> float:
-    """The share of the full learning rate: up for a tenth of the run, then down in a line."""
-    warmup = max(1, steps // 10)
-    return min((step + 1) / warmup, (steps - step) / (steps - warmup + 1))
+def _step(
+    model: nn.Module, loss: Tensor, optimizers: Sequence[Optimizer], scaler: Any, share: float
+) -> None:
+    model.zero_grad()
+    scaler.scale(loss).backward()
+    for optimizer in optimizers:
+        scaler.unscale_(optimizer)  # clip the true gradients, not the scaled ones
+    nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    for optimizer in optimizers:
+        for group in optimizer.param_groups:
+            group["lr"] = share * group.setdefault("initial_lr", group["lr"])
+        scaler.step(optimizer)
+    scaler.update()
+
+
+def _length(steps: int | None, seconds: float | None) -> int:
+    require_whole(1, steps=steps)
+    if (steps is None) == (seconds is None):
+        raise TypeError("Give either steps or seconds.")
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise ValueError(f"seconds must be above 0, and finite, not {seconds}.")
+    return steps or TICKS
+
+
+def _bar(done: int, total: int, wanted: bool, counts_steps: bool) -> Any:
+    from tqdm.auto import tqdm
+
+    quiet = not wanted or bool(os.environ.get("TQDM_DISABLE"))
+    layout = None if counts_steps else "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+    return tqdm(initial=done, total=total, unit="step", disable=quiet, bar_format=layout)
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from course_lib.pipeline.batch import Padded
 
+Cache = list[Tensor]  # each is [rows, ...], so that a search can pick and repeat rows
+
 
 class Memory(NamedTuple):
     """What the encoder leaves for the decoder."""
@@ -32,6 +34,7 @@ class GRUTranslator(nn.Module):
         if width < 2 or width % 2:
             raise ValueError(f"width must be even, half for each reading direction, not {width}.")
         self.width = width
+        self.options = {"source_size": source_size, "target_size": target_size, "width": width}
         self.source_embedding = nn.Embedding(source_size, width)
         self.target_embedding = nn.Embedding(target_size, width)
         self.encoder = nn.GRU(width, width // 2, batch_first=True, bidirectional=True)
@@ -49,7 +52,7 @@ class GRUTranslator(nn.Module):
         return embedding(ids) * self.width**0.5
 
     def encode(self, source: Padded) -> Memory:
-        _require_batch_first(source)
+        require_batch_first(source)
         ids, mask = source.ids, source.mask
         if ids.shape[1] == 0:  # a GRU needs a step to take, even if every sentence is empty
             ids, mask = ids.new_zeros(len(ids), 1), mask.new_zeros(len(ids), 1)
@@ -79,13 +82,24 @@ class GRUTranslator(nn.Module):
         """Score every target word against its own embedding: [..., width] to [..., words]."""
         return F.linear(features, self.target_embedding.weight, self.output_bias)
 
+    def start(self, source: Padded) -> Cache:
+        """What a search carries from step to step: the memory, its mask, and the GRU's state."""
+        vectors, mask, summary = self.encode(source)
+        return [vectors, mask, summary[0]]
+
+    def step(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        """Logits [rows, words] for what follows `tokens`, of which the cache lacks the last."""
+        vectors, mask, state = cache
+        features, _, state = self.decode(tokens[:, -1:], Memory(vectors, mask, state[None]))
+        return self.logits(features[:, 0]), [vectors, mask, state[0]]
+
     def forward(self, source: Padded, inputs: Tensor) -> Tensor:
         """Logits for the token after each of `inputs`: [batch, time, words]."""
         return self.logits(self.decode(inputs, self.encode(source)).features)
 
     def loss(self, source: Padded, target: Padded, smoothing: float = 0.1) -> Tensor:
         """The mean loss of the real target tokens, with teacher forcing."""
-        _require_batch_first(target)
+        require_batch_first(target)
         inputs, labels, real = target.ids[:, :-1], target.ids[:, 1:], target.mask[:, 1:]
         if labels.numel() == 0:  # nothing to predict: a zero that backward() still accepts
             return self.output_bias.sum() * 0
@@ -104,6 +118,6 @@ def attend(queries: Tensor, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tens
     return weights @ vectors, weights
 
 
-def _require_batch_first(padded: Padded) -> None:
+def require_batch_first(padded: Padded) -> None:
     if padded.time_first:
         raise ValueError("The translator takes batch-first batches. Leave time_first off.")

@@ -1,0 +1,77 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import course_lib as cl
+from course_lib import models
+from course_lib.models import TextTranslator
+from course_lib.models.text_translator import cut_up
+
+TOKENIZER = cl.SubwordTokenizer.train(["An owl. Eine Eule."], size=280)
+
+
+def untrained(kind="Transformer"):
+    torch.manual_seed(0)
+    model = getattr(models, kind)(280, 280, width=8)
+    return TextTranslator(model, TOKENIZER, TOKENIZER.vocab, longest=6)
+
+
+@pytest.mark.parametrize("kind", ["Transformer", "GRUTranslator"])
+def test_a_saved_translator_is_the_same_translator(tmp_path, kind):
+    translator, texts = untrained(kind), ["Eine Eule.", "猫"]
+    translator.save(tmp_path / "new")
+    loaded = TextTranslator.load(tmp_path / "new")
+    assert loaded.translate(texts) == translator.translate(texts) != ["", ""]
+
+
+def test_no_line_break_that_a_model_writes_gets_out():
+    translator = untrained()
+    translator.model.output_bias.data[translator.vocab["<0x0A>"]] = 99
+    assert translator.translate(["Eule", " \t"]) == ["", ""]
+    with pytest.raises(TypeError, match=r"\[text\]"):
+        translator.translate("Eule")
+
+
+@given(st.lists(st.sampled_from(["▁a", "b", ".", "▁"])), st.integers(1, 5))
+def test_cutting_loses_no_piece(pieces, longest):
+    parts = list(cut_up(pieces, longest))
+    assert sum(parts, []) == pieces and all(0 < len(part) <= longest for part in parts)
+
+
+@pytest.mark.parametrize(
+    "longest, expected",
+    [(9, "▁a . ▁b c ▁d e"), (4, "▁a .|▁b c ▁d e"), (3, "▁a .|▁b c|▁d e"), (4, "a 。|b c d")],
+)
+def test_only_a_long_text_is_cut_and_first_at_sentences(longest, expected):
+    pieces = expected.replace("|", " ").split()
+    assert "|".join(map(" ".join, cut_up(pieces, longest))) == expected
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_a_bad_file_is_explained_and_its_code_never_runs(tmp_path):
+    with pytest.raises(FileNotFoundError, match="no translator.pt"):
+        TextTranslator.load(tmp_path)
+    untrained().save(tmp_path)
+    path = tmp_path / "translator.pt"
+    whole, saved = path.read_bytes(), torch.load(path, weights_only=True)
+    for content, message in [
+        (saved | {"version": 2}, "upgrade"),
+        (saved | {"weights": {}}, "damaged"),
+        (saved | {"extra": Trap(tmp_path / "ran")}, "damaged"),
+        (torch.ones(2), "damaged"),
+    ]:
+        torch.save(content, path)
+        with pytest.raises(ValueError, match=message):
+            TextTranslator.load(tmp_path)
+    path.write_bytes(whole[:-99])
+    with pytest.raises(ValueError, match="damaged"):
+        TextTranslator.load(tmp_path)
+    assert not (tmp_path / "ran").exists()
