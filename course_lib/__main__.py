@@ -2,11 +2,17 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from course_lib.commands.fetching import fetch_data
 from course_lib.commands.grading import grade_folder
 from course_lib.commands.handout import write_lessons
+from course_lib.commands.training import Settings, train_translator
+from course_lib.commands.translating import translate_stream
+from course_lib.models.recipes import RECIPES
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -27,14 +33,75 @@ def make_parser() -> argparse.ArgumentParser:
     grade.add_argument("--out", type=Path, default="grades.csv", help="default: grades.csv")
     grade.add_argument("--timeout", type=int, default=300, help="seconds a notebook; default: 300")
     grade.set_defaults(run=lambda given: grade_folder(given.folder, given.out, given.timeout))
+
+    add_train(commands.add_parser("train", help="train a translator on two aligned text files"))
+    add_translate(commands.add_parser("translate", help="translate the lines of standard input"))
     return parser
+
+
+def add_train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--train", required=True, metavar="PREFIX", help="of PREFIX.SRC and PREFIX.TGT, or .gz")
+    add("--valid", required=True, metavar="PREFIX", help="held-out pairs, to choose the best model")
+    add("--src", required=True, help="the source files' ending, such as de")
+    add("--tgt", required=True, help="the target files' ending, such as en")
+    add("--out", required=True, type=Path, metavar="DIR", help="an unfinished run there goes on")
+    length = parser.add_mutually_exclusive_group().add_argument
+    length("--minutes", type=above(0, float), help="how long to train; default: 5")
+    length("--steps", type=above(0, int), help="in place of --minutes, for a repeatable run")
+    add("--overwrite", action="store_true", help="replace another run, or a finished one, in DIR")
+    add("--size", choices=list(RECIPES), help="default: what suits the length of the run")
+    add("--vocab-size", type=above(260, int), default=6000, metavar="N", help="default: 6000")
+    add("--max-tokens", type=above(0, int), metavar="N", help="in a batch; default: by size")
+    add("--lr", type=above(0, float), help="Muon's learning rate; default: by size")
+    add("--seed", type=above(-1, int), default=0, help="default: 0")
+    add("--precision", choices=["float32", "bfloat16", "float16"], help="default: the fastest")
+    add_device_and_encoding(parser)
+    parser.set_defaults(run=run_train)
+
+
+def run_train(given: argparse.Namespace) -> None:
+    given.minutes = None if given.steps else given.minutes or 5.0
+    settings = Settings(**{field.name: getattr(given, field.name) for field in fields(Settings)})
+    names = ("device", "precision", "encoding", "overwrite")
+    options = {name: getattr(given, name) for name in names}
+    try:
+        train_translator(given.train, given.valid, given.out, settings, **options)
+    except KeyboardInterrupt:
+        print("Stopped. To go on, run the same command again.", file=sys.stderr)
+        sys.exit(130)
+
+
+def add_translate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="the --out of train")
+    add("--beam", type=above(0, int), default=5, help="1 is greedy search; default: 5")
+    add("--length-penalty", type=float, default=1.0, help="more gives longer output; default: 1")
+    add_device_and_encoding(parser)
+    parser.set_defaults(
+        run=lambda a: translate_stream(a.folder, a.beam, a.length_penalty, a.device, a.encoding)
+    )
+
+
+def add_device_and_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="such as cpu, cuda or mps; default: the best there is")
+    parser.add_argument("--encoding", default="utf-8", help="of the text read; default: utf-8")
+
+
+def above(bound: int, kind: type) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not bound < (value := kind(text)) < 2**63:
+            raise argparse.ArgumentTypeError(f"must be above {bound}, and finite, not {text}")
+        return value
+
+    return number
 
 
 def main(arguments: list[str] | None = None) -> None:
     given = make_parser().parse_args(arguments)
     try:
         given.run(given)
-    except (OSError, ValueError, ModuleNotFoundError) as error:
+    except (OSError, ValueError, ModuleNotFoundError, FloatingPointError, MemoryError) as error:
         sys.exit(f"error: {error}")
 
 
