@@ -43,6 +43,9 @@ benchmarks: $(INSTALLED)
 	$(BIN)/python benchmarks/word_vectors.py
 	$(BIN)/python benchmarks/characters.py
 	$(BIN)/python benchmarks/translation.py
+	$(BIN)/python benchmarks/speed_to_quality.py
+	$(BIN)/python benchmarks/beam.py
+	$(BIN)/python benchmarks/choices.py
 	$(BIN)/python benchmarks/one_core.py
 
 $(INSTALLED): pyproject.toml constraints.txt

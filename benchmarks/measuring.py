@@ -9,6 +9,8 @@ from pathlib import Path
 
 import torch
 
+from course_lib.models import pick_precision
+
 
 def median_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     """The jobs take turns, so that a slow spell of the machine hits them all."""
@@ -25,7 +27,9 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
+    has_bf16 = pick_precision(torch.device("cpu"), include_cpu=True) == torch.bfloat16
     return (
-        f"{next(names, platform.machine())}, {os.cpu_count()} cores, "
+        f"{next(names, platform.machine())} {'with' if has_bf16 else 'without'} bf16 instructions, "
+        f"{os.cpu_count()} cores, "
         f"Python {platform.python_version()}, torch {torch.__version__}"
     )

@@ -1,0 +1,69 @@
+"""The headline figure: BLEU from the `train` command, in a share of the tutorial's time T."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import machine
+from multi30k import Multi30k
+from translation import token_bleu
+from tutorial import tutorial_seconds
+
+import course_lib as cl
+from course_lib.commands.training import Settings, train_translator
+from course_lib.models import TextTranslator, bleu, chrf
+
+OUTSIDE_TRAINING = 10  # seconds kept back for reading, subwords, the last validation and saving
+
+
+def measure(corpus: Multi30k, folder: Path, seconds: float, options: argparse.Namespace) -> float:
+    """Train and score one model. Returns the whole command's time."""
+    settings = Settings("de", "en", (seconds - OUTSIDE_TRAINING) / 60, seed=options.seed)
+    prefixes, out = (str(folder / "train"), str(folder / "validation")), folder / f"{seconds:.0f}s"
+    started = time.perf_counter()
+    history = train_translator(
+        *prefixes, out, settings, device="cpu", precision=options.precision, overwrite=True
+    )
+    elapsed = time.perf_counter() - started
+    print(f"  waiting for data: {history.waiting / history.seconds:.2%} of the training time")
+    translator, tokenize = TextTranslator.load(out), cl.spacy_tokenizer("en")
+    for split in options.splits:
+        sources, references = corpus.raw[split]["de"], corpus.raw[split]["en"]
+        found = translator.translate(sources, beam=5)
+        scores = bleu(found, references, lowercase=True), bleu(found, references)
+        print(f"  {split}, beam 5:", *scores, chrf(found, references), sep="\n    ")
+        greedy = list(map(tokenize, translator.translate(sources, beam=1)))
+        on_tokens = token_bleu(greedy, corpus.tokens[split]["en"])
+        print(f"  {split}, greedy, on spaCy tokens: {on_tokens:.1f}")
+    return elapsed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shares", type=float, nargs="*", default=[50, 15, 5], help="n, for T/n")
+    parser.add_argument("--splits", nargs="+", default=["validation", "test"])
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], help="default: the fastest")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="for the text files and models")
+    options = parser.parse_args()
+    corpus = Multi30k()
+    whole, weights = tutorial_seconds(corpus.ids("train", source_bos=True))
+    print(f"{machine()}\nT = {whole / 60:.1f} minutes, for {weights:,} weights", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        for split in ("train", "validation"):
+            for side in ("de", "en"):
+                lines = "".join(f"{line}\n" for line in corpus.raw[split][side])
+                (folder / f"{split}.{side}").write_text(lines, "utf-8")
+        for share in options.shares:
+            print(f"\nA budget of T/{share:g}, or {whole / share:.0f} s")
+            elapsed = measure(corpus, folder, whole / share, options)
+            print(
+                f"  the command took {elapsed:.0f} s, which is T/{whole / elapsed:.1f}", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
