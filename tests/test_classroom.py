@@ -43,6 +43,8 @@ LABELS = {"title": "$t_$", "xlabel": "x", "ylabel": "y"}
         lambda: draw.lines(dict.fromkeys(AWKWARD, ([1, 10], [1, 2])), log="xy", **LABELS),
         lambda: draw.bars(dict.fromkeys(AWKWARD, 1), title="$t_$", xlabel="x"),
         lambda: draw.word_map({"g": {w: (i, i) for i, w in enumerate(AWKWARD)}}, title="$t_$"),
+        lambda: draw.dots(dict.fromkeys(AWKWARD, [1, 2]), title="$t_$", xlabel="x"),
+        lambda: draw.histogram(dict.fromkeys(AWKWARD, [1, 2]), **LABELS),
         lambda: draw.batches({name: [[0, 1], [2]] for name in AWKWARD}, title="$t_$"),
     ],
 )
@@ -101,6 +103,24 @@ def test_a_broken_local_copy_is_an_error_and_no_reason_to_stand_in(tmp_path, mon
     monkeypatch.setenv("COURSE_DATA", str(tmp_path))
     with pytest.raises(FileNotFoundError, match="train.jsonl"):
         classroom.corpus("multi30k")
+
+
+def test_the_search_tree_shows_each_path_once_and_as_typed(shown, monkeypatch):
+    boxes = []
+    monkeypatch.setattr(Figure, "savefig", lambda f, *_, **__: boxes.extend(f.axes[0].texts))
+    seen = {("$x_$",): 0.6, ("<b>",): 0.4, ("$x_$", "<unk>"): 0.3, ("$x_$", "<eos>"): 0.2}
+    draw.tree(seen, [("$x_$",)], ("$x_$", "<unk>"), title="t")
+    labels = {box.get_text() for box in boxes if not box.get_parse_math()}
+    assert labels == {"start", "$x_$ 0.6", "<b> 0.4", "<unk> 0.3", "<eos> 0.2"}
+    assert len({box.get_position() for box in boxes}) == 5
+
+
+def test_a_test_counts_steps_and_leaves_a_learners_saved_model_alone(monkeypatch):
+    assert classroom.time_budget(240, under_test=5) == {"steps": 5}
+    under_test = classroom.saved_folder("model")
+    monkeypatch.setenv("COURSE_MODE", "live")
+    assert classroom.time_budget(240, under_test=5) == {"seconds": 240}
+    assert classroom.saved_folder("model").as_posix() == "saved/model" and under_test.is_absolute()
 
 
 def test_only_a_test_trains_less(monkeypatch):

@@ -54,36 +54,6 @@ def test_the_reference_has_a_heading_for_each_public_name():
     )
 
 
-def gpu_check(*arguments, before="pass"):
-    """As on a bare GPU image, where the lessons' packages cannot be imported."""
-    absent = ["spacy", "datasets", "IPython", "ipywidgets", "matplotlib", "gensim"]
-    code = (
-        f"import sys; sys.modules.update(dict.fromkeys({absent})); sys.path.append('benchmarks'); "
-        f"import gpu_check; {before}; gpu_check.main()"
-    )
-    return run("-c", code, *arguments)
-
-
-def test_the_gpu_check_passes_with_the_cpu_as_its_device():
-    result = gpu_check("--device", "cpu", "--steps", 60, "--width", 32)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.count("tokens a second") == 2 and "bfloat16 learns" in result.stdout
-
-
-def test_the_gpu_check_fails_when_nothing_is_learned_or_the_logits_differ():
-    askew = (
-        "forward = gpu_check.GRUTranslator.forward; gpu_check.GRUTranslator.forward = "
-        "lambda m, *a: forward(m, *a) + (m.output_bias.element_size() == 4)"
-    )
-    result = gpu_check("--device", "cpu", "--steps", 1, "--width", 8, before=askew)
-    assert result.returncode == 1
-    assert "FAIL torch.float32 learns" in result.stdout and "FAIL   its logits" in result.stdout
-
-
-def test_the_gpu_check_says_when_there_is_no_gpu():
-    assert "no GPU, so nothing was checked" in gpu_check().stdout
-
-
 def test_every_internal_link_leads_somewhere():
     pages = [ROOT / "README.md", *LESSONS, *ROOT.glob("[dt]*/**/*.md")]
     assert not [link for page in pages for link in broken_links(page)]

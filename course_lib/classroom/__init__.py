@@ -8,7 +8,7 @@ require_installed("IPython", "ipywidgets", "matplotlib")
 from course_lib.classroom import draw
 from course_lib.classroom.data import corpus, word_table
 from course_lib.classroom.exercises import check
-from course_lib.classroom.lesson import budget, check_setup, start
+from course_lib.classroom.lesson import budget, check_setup, saved_folder, start, time_budget
 from course_lib.classroom.pages import show_source, table
 from course_lib.classroom.widgets import explore
 
@@ -19,8 +19,10 @@ __all__ = [
     "corpus",
     "draw",
     "explore",
+    "saved_folder",
     "show_source",
     "start",
     "table",
+    "time_budget",
     "word_table",
 ]

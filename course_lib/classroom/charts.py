@@ -1,12 +1,12 @@
 """Pictures of measurements: lines, bars and points."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from matplotlib.transforms import Bbox
 
-from course_lib.classroom.canvas import BLUE, canvas
+from course_lib.classroom.canvas import BLUE, ORANGE, canvas
 
 MARKERS = "osD^vP"  # so that colour is never the only difference
 
@@ -53,6 +53,35 @@ def bars(values: Mapping[str, float], *, title: str, xlabel: str, form: str = "{
         axes.invert_yaxis()
         axes.margins(x=0.12)
         axes.set_xlabel(xlabel)
+
+
+def dots(values: Mapping[str, Sequence[float]], *, title: str, xlabel: str) -> None:
+    """A row for each name, with a dot for each measurement. A line marks the first row's mean."""
+    means = [sum(row) / len(row) for row in values.values()]
+    with canvas(title, height=1.3 + 0.36 * len(values)) as figure:
+        axes = figure.subplots()
+        axes.axvline(means[0], color=ORANGE, linestyle="--")
+        for place, row in enumerate(values.values()):
+            axes.plot(row, [place] * len(row), "o-", color=BLUE)
+        axes.set_yticks(range(len(values)), list(values))
+        axes.set(xlabel=xlabel, ylim=(len(values) - 0.5, -0.5))
+        beside = axes.secondary_yaxis("right", ylabel="mean")
+        beside.set_yticks(range(len(values)), [f"{mean:.1f}" for mean in means])
+        axes.grid()
+
+
+def histogram(
+    samples: Mapping[str, Sequence[float]], *, title: str, xlabel: str, ylabel: str
+) -> None:
+    """How each sample is spread, with a line at zero."""
+    with canvas(title) as figure:
+        axes = figure.subplots()
+        for (name, sample), hatch in zip(samples.items(), ["", "//", ".."]):
+            axes.hist(sample, bins=20, alpha=0.7, hatch=hatch, edgecolor="white", label=name)
+        axes.axvline(0, color="black", linewidth=1)
+        axes.set(xlabel=xlabel, ylabel=ylabel)
+        if len(samples) > 1:
+            axes.legend()
 
 
 def word_map(groups: Mapping[str, Mapping[str, Any]], *, title: str) -> None:

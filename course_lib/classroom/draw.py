@@ -1,6 +1,18 @@
 """The lessons' pictures. Each takes plain data and a title that states the finding."""
 
-from course_lib.classroom.charts import bars, lines, word_map
+from course_lib.classroom.charts import bars, dots, histogram, lines, word_map
 from course_lib.classroom.grids import batches, grid, heatmap, padding
+from course_lib.classroom.trees import tree
 
-__all__ = ["bars", "batches", "grid", "heatmap", "lines", "padding", "word_map"]
+__all__ = [
+    "bars",
+    "batches",
+    "dots",
+    "grid",
+    "heatmap",
+    "histogram",
+    "lines",
+    "padding",
+    "tree",
+    "word_map",
+]

@@ -2,7 +2,11 @@
 
 import os
 import platform
+import tempfile
+from functools import cache
 from importlib import metadata
+from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -17,6 +21,7 @@ PACKAGES = (
     "spacy",
     "gensim",
     "sacrebleu",
+    "sentencepiece",
     "matplotlib",
     "ipywidgets",
 )
@@ -52,6 +57,21 @@ def budget(steps: int, *, seconds: float, under_test: int) -> int:
     if chosen < steps:
         print("With fewer steps, expect weaker results than the text describes.")
     return chosen
+
+
+def time_budget(seconds: float, *, under_test: int) -> dict[str, Any]:
+    """A length for `train`: the seconds or, in a test, steps, which every machine takes alike."""
+    return {"steps": under_test} if mode() == "test" else {"seconds": seconds}
+
+
+def saved_folder(name: str) -> Path:
+    """Where a lesson leaves a model for later ones. A test neither reads nor replaces yours."""
+    return Path(_scratch().name if mode() == "test" else "saved", name)
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()  # removed when the kernel ends
 
 
 def check_setup() -> None:

@@ -86,4 +86,41 @@ HINTS = {
         "Row t of `attention` says where the decoder looked when it wrote `tokens[t]`.",
         "`attention.argmax(dim=1)` gives a source position for each token. `zip` it with them.",
     ),
+    "count_pairs": (
+        "A word of n pieces has n - 1 pairs. How often does each of them occur in the corpus?",
+        "Loop over `words.items()`, and over `zip(pieces, pieces[1:])`. Add the word's count.",
+    ),
+    "apply_merges": (
+        "A merge learned later may need a piece that an earlier one made. So order matters.",
+        "Start from `tuple(word)`. For each pair in turn, walk along the pieces and join it "
+        "wherever it stands, as the lesson's `merge` does.",
+    ),
+    "join_pieces": (
+        "The pieces already say where the spaces were. You need add none of your own.",
+        "Join with `''`, replace each `▁` by a space, and drop one space from the front with "
+        "`removeprefix`.",
+    ),
+    "allowed_keys": (
+        "Make two masks, one for the future and one for the padding. A key must pass both.",
+        "With `places = torch.arange(time)`, `places[:, None] >= places` is `[queries, keys]` and "
+        "`places < lengths[:, None]` is `[batch, keys]`. Give the second a middle dimension.",
+    ),
+    "join_heads": (
+        "Undo `split_heads` step by step, last step first.",
+        "`transpose(1, 2)` puts time before the heads again. Then `flatten(2)`.",
+    ),
+    "best_hypothesis": (
+        "Work out one score for each hypothesis, and return the place of the highest.",
+        "The score is `sum(row) / len(row) ** penalty`. Try `max(range(n), key=...)`.",
+    ),
+    "follow_parents": (
+        "New row i goes on from old row `parents[i]`. What must it inherit?",
+        "`tokens[parents]` and `cache[parents]` pick the rows. Then join `new[:, None]` to the "
+        "tokens with `torch.cat`.",
+    ),
+    "share_of_wins": (
+        "Both systems must be scored on the very same sentences: that is what paired means.",
+        "For each draw, compare `sum(system[i] for i in draw)` with the same sum for the "
+        "baseline. Count the draws where it is greater, and divide.",
+    ),
 }

@@ -1,0 +1,24 @@
+from course_lib.classroom.lesson import mode
+from course_lib.models.recipes import RECIPES, dropout_after
+
+assert same and weights[0, 0] == 1 and not weights.triu(1).any() and not weights[:, 4:].any()
+assert sum(history.losses[-10:]) / 10 < 0.6 * history.losses[0] and validation_score.score > 8
+saved = TextTranslator.load(classroom.saved_folder("lesson-08"), device)
+assert saved.translate(validation["de"][:5]) == translator.translate(validation["de"][:5])
+
+# The lesson, its ablation and the train command all use one recipe.
+assert RECIPES["small"].model(len(vocab), target_size).options == model.options
+assert model.options == Transformer(len(vocab), target_size).options
+assert model.dropout.p == dropout_after(sum(batch_sizes[:-1]) / len(pairs["de"]))
+assert optimizers[0].defaults["lr"] == RECIPES["small"].lr
+
+scores = {row: statistics.mean(run["BLEU"] for run in runs) for row, runs in table["rows"].items()}
+assert tuple(scores) == choices.ROWS
+assert sorted(scores, key=scores.get)[-2:] == ["the whole recipe", "untied embeddings"]
+assert all(abs(epochs[row] / epochs["the whole recipe"] - 1) < 0.1 for row in choices.ROWS[3:5])
+assert set(sorted(epochs, key=epochs.get)[:2]) == {"no bucketing", "float32"}
+assert epochs["AdamW alone"] > epochs["the whole recipe"]
+
+if mode() == "record":
+    assert on_tokens > 36.5 and history.waiting < 0.02 * history.seconds
+    assert mine["the whole recipe"]["BLEU"] > mine[my_row]["BLEU"]
