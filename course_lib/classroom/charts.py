@@ -40,7 +40,7 @@ def lines(
             axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
         axes.grid()
         if len(curves) > 1:
-            axes.legend()
+            axes.legend(frameon=True, framealpha=0.9, edgecolor="none")
 
 
 def bars(values: Mapping[str, float], *, title: str, xlabel: str, form: str = "{:.2f}") -> None:

@@ -42,7 +42,7 @@ def start() -> None:
     datasets.disable_progress_bars()
 
 
-def budget(steps: int, *, seconds: float, under_test: int) -> int:
+def budget(steps: int, *, seconds: float, under_test: int, unit: str = "steps") -> int:
     """How many of the steps to take here. `seconds` is their time on two ordinary CPU cores."""
     device = pick_device()
     if mode() == "test":
@@ -53,9 +53,9 @@ def budget(steps: int, *, seconds: float, under_test: int) -> int:
         chosen, seconds = fit_steps(steps, seconds)
         wait = f"{seconds / 60:.0f} minutes" if seconds > 90 else f"{seconds:.0f} seconds"
         where = f"very roughly {wait} on this CPU, with {torch.get_num_threads()} thread(s)"
-    print(f"Budget: {chosen:,} of {steps:,} steps, {where}.")
+    print(f"Budget: {chosen:,} of {steps:,} {unit}, {where}.")
     if chosen < steps:
-        print("With fewer steps, expect weaker results than the text describes.")
+        print(f"With fewer {unit}, expect weaker results than the text describes.")
     return chosen
 
 
