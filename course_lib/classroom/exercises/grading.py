@@ -69,7 +69,7 @@ class Compared(Exercise):
         got, wanted = _outcome(lambda: answer(*given), ()), _outcome(self.right, case)
         if not _same(got, wanted):
             did = "raised" if isinstance(got, Exception) else "gave"
-            should = f"but should give {_show(self.right(*case))}"
+            should = f"but should give {_show(wanted)}"
             return [f"{did} {_show(got)}", should, f"Hint: {self._hint(answer, got)}"]
         if not _same(_plain(given), _plain(case)):
             return ["Hint: The result is right, but you changed an argument. Work on a copy."]

@@ -70,11 +70,14 @@ EXERCISES: dict[str, Exercise] = {
         right=lambda words: _count(words, _pairs),
         advice="For each word, add its count to each pair of neighbours, kept as a tuple.",
         mistakes={
-            "Each word counted once. A pair occurs as often as its word does.": (
+            "You added 1 for a pair. Add its word's count.": (
                 lambda words: _count(dict.fromkeys(words, 1), _pairs)
             ),
             "Pairs overlap: a b c holds both a b and b c. Move on by one piece, not two.": (
                 lambda words: _count(words, lambda word: _pairs(word)[::2])
+            ),
+            "A pair can occur twice in one word, and then counts twice.": (
+                lambda words: _count(words, lambda word: set(_pairs(word)))
             ),
             "A later count replaced an earlier one. Add to it.": (
                 lambda words: {pair: n for word, n in words.items() for pair in _pairs(word)}
@@ -99,6 +102,9 @@ EXERCISES: dict[str, Exercise] = {
             "The order of the merges decides, not the place in the word.": _left_to_right,
             "The merges ran backwards. The first that was learned goes first.": (
                 lambda word, merges: _merge(word, merges[::-1])
+            ),
+            "Add no ▁: cut the word just as it is given.": (
+                lambda word, merges: _merge("▁" + word, merges)
             ),
             "Only the last merge shows. Hand each merge's result on to the next.": (
                 lambda word, merges: _merge(word, merges[-1:])
@@ -154,6 +160,9 @@ EXERCISES: dict[str, Exercise] = {
         mistakes={
             "The shape is right, but reshape alone mixes up the positions. Transpose first.": (
                 lambda x: x.reshape(len(x), x.shape[2], -1)
+            ),
+            "After a transpose, view() cannot join dimensions. Use reshape() or flatten().": (
+                lambda x: x.transpose(1, 2).view(len(x), x.shape[2], -1)
             ),
             "The heads' numbers are interleaved. Each head's should stay together.": (
                 lambda x: x.permute(0, 2, 3, 1).flatten(2)
