@@ -5,12 +5,19 @@ from course_lib.pipeline.batch import Batch, Padded
 from course_lib.pipeline.bptt import BPTTWindows, batchify
 from course_lib.pipeline.bucketing import BucketBatchSampler
 from course_lib.pipeline.corpora import load_corpus
+from course_lib.pipeline.corpus_report import corpus_report
 from course_lib.pipeline.embeddings import embedding_weights
 from course_lib.pipeline.lines import read_aligned, read_lines
 from course_lib.pipeline.loaders import bucket_loader, bucket_loaders
+from course_lib.pipeline.packing import PackedRows
 from course_lib.pipeline.padding import collate, pad
+from course_lib.pipeline.preparing import join_columns, limit_lengths, split_columns
 from course_lib.pipeline.samplers import EvenBatchSampler, ShuffledBatchSampler
+from course_lib.pipeline.shard_writing import write_shards
+from course_lib.pipeline.shards import open_shards
+from course_lib.pipeline.stream import TextStream
 from course_lib.pipeline.subwords import SubwordTokenizer, target_first
+from course_lib.pipeline.tables import read_table
 from course_lib.pipeline.tokenizers import spacy_tokenizer
 from course_lib.pipeline.vectors import load_vectors
 from course_lib.pipeline.vocab import Vocab
@@ -20,21 +27,30 @@ __all__ = [
     "Batch",
     "BucketBatchSampler",
     "EvenBatchSampler",
+    "PackedRows",
     "Padded",
     "ShuffledBatchSampler",
     "SubwordTokenizer",
+    "TextStream",
     "Vocab",
     "audit",
     "batchify",
     "bucket_loader",
     "bucket_loaders",
     "collate",
+    "corpus_report",
     "embedding_weights",
+    "join_columns",
+    "limit_lengths",
     "load_corpus",
     "load_vectors",
+    "open_shards",
     "pad",
     "read_aligned",
     "read_lines",
+    "read_table",
     "spacy_tokenizer",
+    "split_columns",
     "target_first",
+    "write_shards",
 ]

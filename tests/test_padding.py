@@ -76,7 +76,7 @@ def test_the_dataloaders_pinning_reaches_every_tensor(monkeypatch):
         (lambda: cl.pad([["a", "dog"]]), "vocab.encode"),
         (lambda: cl.pad([4, 5]), "Row 0"),
         (lambda: cl.pad([[4]], pad_id=None), "padding token"),
-        (lambda: cl.collate([([4], 1)]), "takes dicts"),
+        (lambda: cl.collate([([4], 1)]), "are dicts"),
         (lambda: cl.collate([{"a": 1}, {"a": 1, "b": 2}]), "keys"),
         (lambda: cl.collate([{"y": 1}, {"y": None}]), "'y'.*row 1"),
         (lambda: cl.collate([{"de": [4]}], pad_id={"en": 1}), "no entry"),

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from course_lib.pipeline.arguments import require_whole
-from course_lib.pipeline.columns import Ragged
+from course_lib.pipeline.ragged import Ragged
 
 
 def batchify(ids: Any, batch_size: int) -> Tensor:

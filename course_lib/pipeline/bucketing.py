@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 
 from course_lib.pipeline.arguments import require_whole
-from course_lib.pipeline.epochs import EpochSampler, Plan
-from course_lib.pipeline.plan import cut, even_out, length_table, round_down, sort_key, sort_pools
+from course_lib.pipeline.epochs import EpochSampler
+from course_lib.pipeline.plan import (
+    cut_order,
+    even_out,
+    length_table,
+    longest_field,
+    narrowed,
+    round_down,
+    sort_key,
+    sort_pools,
+)
 
 
 class BucketBatchSampler(EpochSampler):
@@ -49,17 +58,19 @@ class BucketBatchSampler(EpochSampler):
             )
         self.lengths = length_table(lengths)  # [n, fields]
         self._key = sort_key(self.lengths)
-        self._longest = np.maximum(self.lengths.max(axis=1), 1)  # an empty example takes a row too
+        longest = np.maximum(longest_field(self.lengths), 1)  # an empty example takes a row too
         # No attribute is called batch_size: Accelerate would drop batches of any other size.
         self._max_rows = round_down(batch_size, multiple_of) if batch_size else len(self.lengths)
         self._max_tokens, self._multiple_of, self._pool_size = max_tokens, multiple_of, pool_size
         self._shuffle, self._seed, self._rank, self._world_size = shuffle, seed, rank, world_size
+        # The most rows that a batch may have, if this example is in it.
+        fits = np.minimum((max_tokens or 2**62) // longest, min(self._max_rows, len(longest)))
+        self._fits, self._mean = narrowed(fits), longest.sum() / max(len(longest), 1)
         self.dropped = len(self.lengths) % (self._max_rows * world_size) if drop_last else 0
-        self.too_long: list[int] = np.flatnonzero(self._longest > (max_tokens or np.inf)).tolist()
+        self.too_long: list[int] = np.flatnonzero(longest > (max_tokens or np.inf)).tolist()
         self._warn()
 
-    def plan(self, epoch: int) -> Plan:
-        """This rank's batches. They depend on the seed and the epoch, and on nothing else."""
+    def cut(self, epoch: int) -> list[np.ndarray]:
         rng = np.random.default_rng([self._seed, epoch])
         size = len(self.lengths)
         order = rng.permutation(size) if self._shuffle else np.arange(size)
@@ -67,25 +78,25 @@ class BucketBatchSampler(EpochSampler):
         order = order[: size - self.dropped]
         if self._pool_size != 1 and size:  # a pool of one batch has nothing to gain from sorting
             order = sort_pools(order, self._key, self._examples_in_a_pool())
-        batches = cut(order, self._longest, self._max_rows, self._max_tokens, self._multiple_of)
+        batches = cut_order(order, self._fits, self._multiple_of)
         if self._shuffle:
             batches = [batches[i] for i in rng.permutation(len(batches))]
             batches = even_out(batches, self._world_size, self._multiple_of)
-        return [batch.tolist() for batch in batches[self._rank :: self._world_size]]
+        return batches[self._rank :: self._world_size]
 
     def _examples_in_a_pool(self) -> int:
         if self._pool_size is None:
             return len(self.lengths)
         rows = self._max_rows
         if self._max_tokens is not None:
-            rows = min(rows, max(1, int(self._max_tokens / self._longest.mean())))
+            rows = min(rows, max(1, int(self._max_tokens / self._mean)))
         return self._pool_size * rows
 
     def _warn(self) -> None:
         if self.too_long:
             warnings.warn(
                 f"{len(self.too_long)} example(s) are longer than max_tokens={self._max_tokens} "
-                f"(the longest has {self._longest.max()} tokens). Each goes alone in a batch that "
+                f"(the longest has {self.lengths.max()} tokens). Each goes alone in a batch that "
                 "is over the budget. sampler.too_long lists them.",
                 stacklevel=3,
             )

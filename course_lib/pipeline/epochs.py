@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Self
 
+import numpy as np
 from torch.utils.data import Sampler
 
 from course_lib.pipeline.arguments import require_whole
@@ -11,13 +12,18 @@ Plan = list[list[int]]  # an epoch: batches, each a list of places in the datase
 
 
 class EpochSampler(Sampler[list[int]]):
-    """A batch sampler that plans each epoch whole. A subclass supplies `plan`."""
+    """A batch sampler that plans each epoch whole. A subclass supplies `cut`."""
 
     def __init__(self) -> None:
         self.set_epoch(0)
 
-    def plan(self, epoch: int) -> Plan:
+    def cut(self, epoch: int) -> list[np.ndarray]:
+        """The epoch's batches as arrays, which take a fifth of the memory that lists would."""
         raise NotImplementedError
+
+    def plan(self, epoch: int) -> Plan:
+        """This rank's batches. They depend on the seed and the epoch, and on nothing else."""
+        return [batch.tolist() for batch in self.cut(epoch)]
 
     def set_epoch(self, epoch: int, start: int = 0) -> None:
         """Make the next pass this epoch, less its first `start` batches.
@@ -26,18 +32,18 @@ class EpochSampler(Sampler[list[int]]):
         """
         require_whole(0, epoch=epoch, start=start)
         self._epoch, self._start = epoch, start
-        self._next: Plan | None = None
-        self._running: Plan | None = None
+        self._next: list[np.ndarray] | None = None
+        self._running: list[np.ndarray] | None = None
 
     @property
     def sampler(self) -> Self:
         """Lightning and Accelerate look for `set_epoch` here."""
         return self
 
-    def _next_pass(self) -> Plan:
+    def _next_pass(self) -> list[np.ndarray]:
         # Kept, so that the pass that `len` measured is the pass that then runs.
         if self._next is None:
-            self._next = self.plan(self._epoch)[self._start :]
+            self._next = self.cut(self._epoch)[self._start :]
         return self._next
 
     def __iter__(self) -> Iterator[list[int]]:
@@ -47,7 +53,7 @@ class EpochSampler(Sampler[list[int]]):
         self.set_epoch(self._epoch + 1)
         self._running = batches
         try:
-            yield from batches
+            yield from (batch.tolist() for batch in batches)
         finally:
             if self._running is batches:
                 self._running = None

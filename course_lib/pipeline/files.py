@@ -17,7 +17,7 @@ FilePath = str | os.PathLike[str]
 def open_bytes(path: FilePath) -> Iterator[gzip.GzipFile | BinaryIO]:
     """Open a file for reading, through gzip if its name ends in `.gz`."""
     try:
-        with gzip.open(path) if _is_zipped(path) else open(path, "rb", buffering=1 << 18) as file:
+        with gzip.open(path) if is_zipped(path) else open(path, "rb", buffering=1 << 18) as file:
             yield file
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is cut off or damaged ({error}). Fetch it again.") from error
@@ -26,7 +26,7 @@ def open_bytes(path: FilePath) -> Iterator[gzip.GzipFile | BinaryIO]:
 @contextmanager
 def unzipped(path: FilePath) -> Iterator[Path]:
     """The file itself or, if it is gzipped, a plain copy that lasts as long as the block."""
-    if not _is_zipped(path):
+    if not is_zipped(path):
         yield Path(path).resolve()
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -35,7 +35,7 @@ def unzipped(path: FilePath) -> Iterator[Path]:
         yield Path(folder, "plain")
 
 
-def _is_zipped(path: FilePath) -> bool:
+def is_zipped(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 

@@ -1,16 +1,12 @@
 """From lists of ids to a real DataLoader, in one call."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
 
-from course_lib.pipeline.batch import Batch
 from course_lib.pipeline.bucketing import BucketBatchSampler
-from course_lib.pipeline.columns import ColumnDataset, PadIds
-
-Columns = Mapping[str, Iterable[Any]]
+from course_lib.pipeline.columns import ColumnDataset, Columns, PadIds
 
 
 def bucket_loader(
@@ -48,7 +44,7 @@ def bucket_loader(
     )
     # Without a generator of its own, each pass would draw from the one that dropout uses.
     loader_options.setdefault("generator", torch.Generator().manual_seed(seed))
-    loader_options.setdefault("collate_fn", _already_a_batch)
+    loader_options.setdefault("collate_fn", unchanged)
     return DataLoader(dataset, batch_sampler=sampler, **loader_options)
 
 
@@ -61,5 +57,5 @@ def bucket_loaders(
     return (bucket_loader(train, **options), *others)
 
 
-def _already_a_batch(batch: Batch) -> Batch:
+def unchanged(batch: Any) -> Any:
     return batch  # a function with a name, because spawned workers cannot unpickle a lambda

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from course_lib.pipeline.batch import Batch, Padded
-from course_lib.pipeline.columns import ColumnDataset, PadIds, Ragged
+from course_lib.pipeline.columns import ColumnDataset, PadIds
+from course_lib.pipeline.ragged import Ragged
 
 
 def pad(sequences: Iterable[Any], pad_id: float = 1, *, time_first: bool = False) -> Padded:
@@ -19,17 +20,20 @@ def collate(
     examples: Iterable[Mapping[str, Any]], pad_id: PadIds = 1, *, time_first: bool = False
 ) -> Batch:
     """A `collate_fn` for examples that are dicts. Set its options with `functools.partial`."""
-    rows = list(examples)
-    if not rows:
+    if not (rows := list(examples)):
         return Batch({})
+    dataset = ColumnDataset(examples_to_columns(rows), pad_id, time_first)
+    # A collate_fn is never told where its examples came from, so the batch has no index.
+    return Batch(dataset.__getitems__(range(len(rows))).columns)
+
+
+def examples_to_columns(rows: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
     for row in rows:
         if not isinstance(row, Mapping):
             raise TypeError(
-                f"collate takes dicts, such as {{'de': ids, 'label': 1}}, not a "
-                f"{type(row).__name__}. For bare sequences use pad."
+                f"Examples are dicts, such as {{'de': ids, 'label': 1}}, not a "
+                f"{type(row).__name__}. To batch bare sequences, use pad."
             )
         if row.keys() != rows[0].keys():
             raise ValueError(f"Examples differ in their keys: {list(rows[0])} and {list(row)}.")
-    columns = {name: [row[name] for row in rows] for name in rows[0]}
-    batch = ColumnDataset(columns, pad_id, time_first).__getitems__(range(len(rows)))
-    return Batch(batch.columns)  # a collate_fn is never told where its examples came from
+    return {name: [row[name] for row in rows] for name in rows[0]}

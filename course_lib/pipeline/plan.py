@@ -1,5 +1,6 @@
 """The steps that plan an epoch of bucketed batches: order, cut, and deal to ranks."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -25,9 +26,18 @@ def sort_key(lengths: np.ndarray) -> np.ndarray:
 
     The second part keeps (12, 9) away from (9, 12), so that both sides of a pair pad little.
     """
-    longest = lengths.max(axis=1)
+    longest = longest_field(lengths)
     difference = lengths[:, 0] - lengths[:, -1]  # between -longest and longest
-    return longest * (2 * longest.max(initial=0) + 1) + difference
+    return narrowed(longest * (2 * longest.max(initial=0) + 1) + difference)
+
+
+def longest_field(lengths: np.ndarray) -> np.ndarray:
+    return functools.reduce(np.maximum, lengths.T)  # many times quicker than max(axis=1)
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """The same numbers, none negative, in the fewest bits. NumPy sorts 16 bits in linear time."""
+    return values.astype(np.min_scalar_type(int(values.max(initial=0))))
 
 
 def sort_pools(order: np.ndarray, key: np.ndarray, pool: int) -> np.ndarray:
@@ -38,23 +48,19 @@ def sort_pools(order: np.ndarray, key: np.ndarray, pool: int) -> np.ndarray:
     order = order.copy()
     for number, start in enumerate(range(0, len(order), pool)):
         members = order[start : start + pool]
-        direction = -1 if number % 2 else 1
-        members[:] = members[np.argsort(direction * key[members], kind="stable")]
+        keys = ~key[members] if number % 2 else key[members]  # ~ turns the order round
+        members[:] = members[np.argsort(keys, kind="stable")]
     return order
 
 
-def cut(
-    order: np.ndarray, longest: np.ndarray, max_rows: int, max_tokens: int | None, multiple_of: int
-) -> list[np.ndarray]:
-    """Cut the order into batches, each as large as the limits allow and never empty."""
-    batches, start = [], 0
+def cut_order(order: np.ndarray, fits: np.ndarray, multiple_of: int) -> list[np.ndarray]:
+    """Cut the order into batches, each as large as its examples' `fits` allow and never empty."""
+    fits, batches, start = fits[order], [], 0
+    counting = np.arange(1, int(fits.max(initial=0)) + 1, dtype=fits.dtype)
     while start < len(order):
-        rows = max_rows
-        if max_tokens is not None:
-            rows = min(rows, max_tokens // longest[order[start]])
-            widths = np.maximum.accumulate(longest[order[start : start + rows]])
-            # The area of the padded batch, as each further example joins it.
-            rows = int(np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= max_tokens))
+        allowed = np.minimum.accumulate(fits[start : start + int(fits[start])])
+        # As each further example joins, the batch grows and the rows allowed can only shrink.
+        rows = int(np.count_nonzero(counting[: len(allowed)] <= allowed))
         rows = round_down(max(rows, 1), multiple_of)
         batches.append(order[start : start + rows])
         start += rows

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from course_lib.pipeline.arguments import require_many_passes, require_whole
-from course_lib.pipeline.epochs import EpochSampler, Plan
+from course_lib.pipeline.epochs import EpochSampler
 
 
 class EvenBatchSampler(EpochSampler):
@@ -22,13 +22,13 @@ class EvenBatchSampler(EpochSampler):
         require_whole(1, batch_size=batch_size)
         self._source, self._columns, self._drop_last = sampler, batch_size, drop_last
 
-    def plan(self, epoch: int) -> Plan:
+    def cut(self, epoch: int) -> list[np.ndarray]:
         order = np.fromiter(_in_epoch(self._source, epoch), dtype=np.int64)
         if self._drop_last:
             order = order[: len(order) - len(order) % self._columns]
         columns = [column.tolist() for column in np.array_split(order, self._columns)]
         steps = range(len(columns[0]))
-        return [[column[step] for column in columns if step < len(column)] for step in steps]
+        return [np.array([c[step] for c in columns if step < len(c)]) for step in steps]
 
 
 class ShuffledBatchSampler(EpochSampler):
@@ -40,10 +40,10 @@ class ShuffledBatchSampler(EpochSampler):
         require_whole(0, seed=seed)
         self._source, self._seed = batch_sampler, seed
 
-    def plan(self, epoch: int) -> Plan:
+    def cut(self, epoch: int) -> list[np.ndarray]:
         batches = [as_batch(batch) for batch in _in_epoch(self._source, epoch)]
         order = np.random.default_rng([self._seed, epoch]).permutation(len(batches))
-        return [batches[i] for i in order]
+        return [np.array(batches[i], np.int64) for i in order]
 
 
 def as_batch(batch: Any) -> list[int]:

@@ -1,0 +1,114 @@
+"""Limits on length, splits, joins, the corpus report, and all of them on a datasets.Dataset."""
+
+from dataclasses import astuple
+
+import pytest
+from datasets import Dataset, DatasetDict
+from hypothesis import given
+from hypothesis import strategies as st
+
+import course_lib as cl
+
+PAIRS = {"de": [[4], [], [4, 5, 6], [7]], "en": [[8], [9], [9], [8, 9, 10]], "id": list("abcd")}
+
+
+def test_a_pair_is_dropped_whole_and_counted():
+    kept, counts = cl.limit_lengths(PAIRS, max_length=2)
+    assert kept == {"de": [[4]], "en": [[8]], "id": ["a"]} and astuple(counts) == (1, 1, 2, 0)
+
+
+def test_truncating_cuts_only_the_measured_columns():
+    kept, counts = cl.limit_lengths(PAIRS, max_length=2, truncate=True, on=["de"])
+    assert kept == {"de": [[4], [4, 5], [7]], "en": [[8], [9], [8, 9, 10]], "id": list("acd")}
+    assert astuple(counts) == (3, 1, 0, 1) and PAIRS["de"][2] == [4, 5, 6]
+
+
+def test_with_everything_filtered_out_a_loader_is_empty():
+    kept, counts = cl.limit_lengths(PAIRS, min_length=9)
+    assert counts.too_short == 4 and list(cl.bucket_loader(kept, max_tokens=8)) == []
+    assert cl.limit_lengths(kept)[1].kept == 0
+
+
+@given(st.lists(st.sampled_from("abcdefghijklmnop"), min_size=30), st.integers(0, 9))
+def test_a_split_has_each_row_once_and_keeps_equal_rows_together(letters, seed):
+    texts = [*letters, *"ABCDEFGHIJKLMNOP"]
+    columns, shares = {"text": texts, "n": range(len(texts))}, {"train": 0.5, "test": 0.5}
+    train, test = cl.split_columns(columns, shares, seed=seed, by="text").values()
+    assert sorted(train["n"] + test["n"]) == list(columns["n"])
+    assert [texts[n] for n in test["n"]] == test["text"]
+    assert not {t.lower() for t in train["text"]} & {t.lower() for t in test["text"]}
+
+
+def test_a_split_has_the_sizes_asked_for_and_depends_on_its_seed():
+    shares = {"train": 0.7, "validation": 0.2, "test": 0.1}
+    a, again, b = (cl.split_columns({"n": range(50)}, shares, seed=seed) for seed in (0, 0, 1))
+    assert [len(split["n"]) for split in a.values()] == [35, 10, 5] and a == again != b
+
+
+def test_joining_keeps_the_order_and_matches_columns_by_name():
+    joined = cl.join_columns({"a": [[], [1]], "y": [0, 1]}, {"y": [0.5], "a": [[2]]})
+    assert joined == {"a": [[], [1], [2]], "y": [0, 1, 0.5]}
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda: cl.limit_lengths({"text": ["an owl"]}), "Tokenize the text first"),
+        (lambda: cl.limit_lengths(PAIRS, on=["fr"]), "no column 'fr'"),
+        (lambda: cl.limit_lengths(PAIRS, min_length=3, max_length=2), "at least 3"),
+        (lambda: cl.split_columns(PAIRS, {"a": 80, "b": 20}), "add up to 1"),
+        (lambda: cl.split_columns(PAIRS, {"a": 0.99, "b": 0.01}), "'b' would be empty"),
+        (lambda: cl.join_columns({"a": [1]}, {"A": [1]}), r"dataset 2 has \['A'\]"),
+        (lambda: cl.join_columns({"y": [1]}, {"y": ["1"]}), "numbers; strings"),
+        (lambda: cl.join_columns({"t": [[4]]}, {"t": [["owl"]]}), "of numbers; sequences of str"),
+        (lambda: cl.join_columns({"a": [1], "b": []}), "same number of rows"),
+        (lambda: cl.corpus_report(PAIRS, ["de"]), "splits by name"),
+        (lambda: cl.corpus_report({"train": {"y": [1]}}, ["y"]), "no text"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
+
+
+def test_the_report_finds_each_planted_fault():
+    de = ["Eine Eule", "Ein Elch", " ", "eine  eule", "Ja", "Ein Elch"]
+    en = ["An owl", "An elk", "A gap", "An owl", "Yes, and a great deal more", "A moose"]
+    splits = {"train": {"de": de, "en": en}, "test": {"de": ["Reh", "JA"], "en": ["Deer", "Yes"]}}
+    report = cl.corpus_report(splits, ["de", "en"])
+    lengths = {"de": (0, 2, 2), "en": (2, 2, 6)}
+    assert astuple(report["train"]) == (6, lengths, [2], [3], [], [4])
+    assert astuple(report["test"])[2:] == ([], [], [1], [])
+    assert repr(report).splitlines()[6].split() == ["overlap", "0", "1"]
+    assert cl.corpus_report({"none": {"de": []}}, ["de"])["none"].rows == 0
+
+
+@pytest.fixture(scope="module")
+def wmt():
+    texts = [{"de": "Eule", "en": "an owl"}, {"de": "ein Elch da", "en": ""}] * 3
+    raw = Dataset.from_dict({"translation": texts, "n": list(range(6))})
+    encode = lambda row: {k: list(map(len, t.split())) for k, t in row["translation"].items()}  # noqa: E731
+    return raw.map(lambda row: {"ids": encode(row)}, writer_batch_size=2)
+
+
+@pytest.mark.parametrize("form", [None, "torch"])
+def test_a_loader_takes_a_dataset_with_nested_columns(wmt, form):
+    dataset = wmt.select([5, 0, 2]).with_format(form)
+    (batch,) = cl.bucket_loader(dataset, batch_size=3, shuffle=False)
+    assert batch["n"].tolist() == [0, 2, 5] and batch.index.tolist() == [1, 2, 0]
+    assert batch["ids.de"].ids.tolist() == [[4, 1, 1], [4, 1, 1], [3, 4, 2]]
+    assert batch["ids.en"].lengths.tolist() == [2, 2, 0]
+    assert batch["translation.de"] == ["Eule", "Eule", "ein Elch da"]
+
+
+def test_the_other_tools_take_a_dataset_too(wmt, tmp_path):
+    assert cl.limit_lengths(wmt)[0]["n"] == [0, 2, 4]
+    assert len(cl.join_columns(wmt, wmt)["ids.de"]) == 12
+    report = cl.corpus_report(DatasetDict(train=wmt), ["translation.de", "translation.en"])
+    assert report["train"].empty == [1, 3, 5]
+    cl.write_shards(tmp_path, wmt)
+    assert cl.open_shards(tmp_path)["ids.de"][1].tolist() == [3, 4, 2]
+    with pytest.raises(TypeError, match="whole split"):
+        cl.bucket_loader(DatasetDict(train=wmt), batch_size=2)
+    with pytest.raises(TypeError, match="Row 1"):
+        cl.bucket_loader(Dataset.from_dict({"ids": [[1], None]}), batch_size=2)
