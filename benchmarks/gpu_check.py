@@ -18,8 +18,10 @@ import torch
 from gpu_row import moses_row, raw_row
 
 import course_lib as cl
-from course_lib.commands.parallel_text import read_pairs
-from course_lib.commands.training import Run, Settings, train_translator
+from course_lib.commands.parallel_text import ParallelText
+from course_lib.commands.run import Run
+from course_lib.commands.settings import Settings
+from course_lib.commands.training import train_translator
 from course_lib.models import (
     GRUTranslator,
     TextTranslator,
@@ -39,7 +41,7 @@ Sides = dict[str, list[list[str]]]
 
 
 def read_tokens(prefix: str) -> Sides:
-    sides = zip(*read_pairs(prefix, "de", "en"))
+    sides = zip(*ParallelText(prefix, "de", "en"))
     return {name: [line.split() for line in lines] for name, lines in zip(("de", "en"), sides)}
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import torch
 
-from course_lib.commands.parallel_text import read_pairs
-from course_lib.commands.training import Settings, train_translator
+from course_lib.commands.parallel_text import ParallelText
+from course_lib.commands.settings import Settings
+from course_lib.commands.training import train_translator
 from course_lib.models import TextTranslator, bleu, chrf
 
 OUTSIDE_TRAINING = 0.1  # the share kept back for reading, subwords and the last validation
@@ -17,7 +18,7 @@ def translate_test(
     folder: Path, source: str, target: str, device: torch.device, minutes: float
 ) -> tuple[list[str], list[str]]:
     """Train on the folder's files, and return its test split's translations and references."""
-    test = read_pairs(str(folder / "test_2016_flickr"), source, target)
+    test = list(ParallelText(str(folder / "test_2016_flickr"), source, target))
     settings, started = Settings(source, target, minutes * (1 - OUTSIDE_TRAINING)), time.monotonic()
     with tempfile.TemporaryDirectory() as out:
         prefixes = str(folder / "train"), str(folder / "val")

@@ -10,7 +10,8 @@ from typing import Any
 from course_lib.commands.fetching import fetch_data
 from course_lib.commands.grading import grade_folder
 from course_lib.commands.handout import write_lessons
-from course_lib.commands.training import Settings, train_translator
+from course_lib.commands.settings import Settings
+from course_lib.commands.training import train_translator
 from course_lib.commands.translating import translate_stream
 from course_lib.models.recipes import RECIPES
 

@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from course_lib.__main__ import main
-from course_lib.commands import training
+from course_lib.commands import run as training
 from course_lib.models import TextTranslator, Transformer, recipes
 from course_lib.models.scoring import Score
 
@@ -50,7 +50,7 @@ def results(out):
 
 
 def files(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -109,22 +109,24 @@ def test_input_in_another_encoding_names_the_flag_that_reads_it(trained, monkeyp
     assert "sleeps" in translated(trained, data, monkeypatch, capsys, "--encoding", "latin-1")
 
 
-def test_after_a_real_kill_the_same_command_gives_the_unbroken_result(corpus, trained):
+def test_after_a_real_kill_the_same_command_gives_the_unbroken_result(corpus, trained, capsys):
     with subprocess.Popen([*COMMAND, *arguments(corpus)], stdout=subprocess.PIPE) as process:
         next(line for line in process.stdout if line.startswith(b"step 40"))
         process.kill()
     main(arguments(corpus))
+    assert "Encoding" not in capsys.readouterr().out
     assert results(corpus / "out") == results(trained)
     assert files(corpus / "out").keys() == files(trained).keys()
 
 
-@pytest.mark.parametrize("writes", [0, 1, 2, 3, 6, 11])
+@pytest.mark.parametrize("writes", [0, 1, 2, 3, 4, 8, 13])
 def test_a_stop_in_any_write_gives_the_unbroken_result(corpus, trained, monkeypatch, writes):
     replace, left = Path.replace, iter(range(writes))
 
     def failing(partial, path):
         if next(left, None) is None:
-            shutil.copy(partial, f"{path}.1.partial")  # as a kill would leave it
+            copy = shutil.copytree if partial.is_dir() else shutil.copy
+            copy(partial, f"{path}.1.partial")  # as a kill would leave it
             raise KeyboardInterrupt
         return replace(partial, path)
 
@@ -185,6 +187,7 @@ def test_another_runs_folder_is_replaced_only_when_asked(corpus, trained, capsys
         main(arguments(corpus))
     assert files(out) == before
     main(arguments(corpus, "--steps", 1, "--overwrite"))
+    assert len(list(out.glob("shards-*"))) == 1
     assert files(out)["notes.txt"] == b"mine" and len(results(out)[1]) == 1
 
 

@@ -1,33 +1,74 @@
-"""The two files of `train`: finding them, checking them, and turning them into ids."""
+"""The two files of `train`: finding them, checking them, and encoding them into shards."""
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 from course_lib.models.text_translator import tidy
-from course_lib.pipeline.lines import read_aligned
-from course_lib.pipeline.subwords import SubwordTokenizer, target_first
-from course_lib.pipeline.vocab import Vocab
+from course_lib.pipeline.lines import side_by_side
+from course_lib.pipeline.shard_writing import write_shards
+from course_lib.pipeline.subwords import SubwordTokenizer
 
-Pairs = list[tuple[str, str]]
+Pair = tuple[str, str]
 LONGEST_TRAINED = 250  # pieces; attention's cost grows with the square of the length
 SUBWORD_PAIRS = 200_000  # more would make learning the merges slower, and hardly better
 
 
-def read_pairs(prefix: str, source: str, target: str, encoding: str = "utf-8") -> Pairs:
-    """The pairs in PREFIX.source and PREFIX.target. One with an empty side is dropped whole."""
-    if source == target:
-        raise ValueError(f"--src and --tgt are both {source!r}, so they name the same file.")
-    paths = {language: _find(prefix, language) for language in (source, target)}
-    columns = read_aligned(paths, encoding=encoding)
-    lines = list(zip(map(tidy, columns[source]), map(tidy, columns[target])))
-    pairs, names = [pair for pair in lines if all(pair)], f"{paths[source]} and {paths[target]}"
-    if not pairs:
-        raise ValueError(f"{names} have no pair of lines with text on both sides.")
-    dropped = f"; dropped {len(lines) - len(pairs):,} with an empty side" * (pairs != lines)
-    print(f"{names}: {len(pairs):,} pairs{dropped}.", flush=True)
-    return pairs
+class ParallelText:
+    """The pairs in PREFIX.source and PREFIX.target, read afresh on each pass.
+
+    A pair with an empty side is dropped whole. `fingerprint` is the same for the same text,
+    wherever it lies and however it was saved.
+    """
+
+    def __init__(self, prefix: str, source: str, target: str, encoding: str = "utf-8") -> None:
+        if source == target:
+            raise ValueError(f"--src and --tgt are both {source!r}, so they name the same file.")
+        self.paths, self.encoding = [_find(prefix, source), _find(prefix, target)], encoding
+        digest, self.count, empty = hashlib.sha256(), 0, 0
+        for pair in self._every_pair():
+            if all(pair):
+                digest.update(json.dumps(pair).encode())
+            self.count, empty = self.count + all(pair), empty + (not all(pair))
+        self.fingerprint, names = digest.hexdigest(), " and ".join(map(str, self.paths))
+        if not self.count:
+            raise ValueError(f"{names} have no pair of lines with text on both sides.")
+        dropped = f"; dropped {empty:,} with an empty side" * bool(empty)
+        print(f"{names}: {self.count:,} pairs{dropped}.", flush=True)
+
+    def _every_pair(self) -> Iterator[Pair]:
+        return ((tidy(a), tidy(b)) for a, b in side_by_side(self.paths, self.encoding))
+
+    def __iter__(self) -> Iterator[Pair]:
+        return filter(all, self._every_pair())
+
+    def spread(self, most: int) -> list[Pair]:
+        """At most `most` pairs, taken evenly from the first to the last."""
+        count = min(most, self.count)
+        wanted = {n * self.count // count for n in range(count)}
+        return [pair for number, pair in enumerate(self) if number in wanted]
+
+    def learn_subwords(self, size: int) -> SubwordTokenizer:
+        return SubwordTokenizer.train(
+            [t for pair in self.spread(SUBWORD_PAIRS) for t in pair], size
+        )
+
+    def write_shards(self, folder: Path, tokenizer: SubwordTokenizer) -> None:
+        print("Encoding the training pairs into shards.", flush=True)
+        write_shards(folder, self._encoded(tokenizer))
+
+    def _encoded(self, tokenizer: SubwordTokenizer) -> Iterator[dict[str, list[int]]]:
+        encode, kept = tokenizer.vocab.encode, 0
+        for source, target in (map(tokenizer, pair) for pair in self):
+            if max(len(source), len(target)) <= LONGEST_TRAINED:
+                kept += 1
+                yield {"source": encode(source, eos=True), "target": encode(target, True, True)}
+        too_long = f"longer than {LONGEST_TRAINED} pieces"
+        if not kept:
+            raise ValueError(f"Every training pair is {too_long}. Put one sentence on each line.")
+        if kept < self.count:
+            print(f"Dropped {self.count - kept:,} training pair(s) {too_long}.")
 
 
 def _find(prefix: str, language: str) -> Path:
@@ -39,45 +80,3 @@ def _find(prefix: str, language: str) -> Path:
         f"Found neither {names[0]} nor {names[1]}. "
         "A PREFIX is the path of the two files without their endings, such as corpus/train."
     )
-
-
-def fingerprint(pairs: Pairs) -> str:
-    """The same for the same text, wherever it lies and however it was saved."""
-    digest = hashlib.sha256()
-    for pair in pairs:
-        digest.update(json.dumps(pair).encode())
-    return digest.hexdigest()
-
-
-def spread(pairs: Pairs, most: int) -> Pairs:
-    """At most `most` pairs, taken evenly from the first to the last."""
-    count = min(most, len(pairs))
-    return [pairs[n * len(pairs) // count] for n in range(count)]
-
-
-@dataclass(frozen=True)
-class Encoded:
-    tokenizer: SubwordTokenizer
-    vocab: Vocab
-    target_size: int
-    columns: dict[str, list[list[int]]]  # "source" and "target"
-
-
-def learn_subwords(pairs: Pairs, size: int) -> SubwordTokenizer:
-    return SubwordTokenizer.train([t for pair in spread(pairs, SUBWORD_PAIRS) for t in pair], size)
-
-
-def encode_pairs(pairs: Pairs, tokenizer: SubwordTokenizer) -> Encoded:
-    cut = ([tokenizer(text) for text in pair] for pair in pairs)
-    kept = [pair for pair in cut if max(map(len, pair)) <= LONGEST_TRAINED]
-    too_long = f"longer than {LONGEST_TRAINED} pieces"
-    if not kept:
-        raise ValueError(f"Every training pair is {too_long}. Put one sentence on each line.")
-    if len(kept) < len(pairs):
-        print(f"Dropped {len(pairs) - len(kept):,} training pair(s) {too_long}.")
-    vocab, target_size = target_first(tokenizer.vocab, (target for _, target in kept))
-    columns = {
-        "source": [vocab.encode(source, eos=True) for source, _ in kept],
-        "target": [vocab.encode(target, bos=True, eos=True) for _, target in kept],
-    }
-    return Encoded(tokenizer, vocab, target_size, columns)

@@ -1,5 +1,7 @@
 """The output folder of `train`: whose it is, and the checkpoint in it."""
 
+import hashlib
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from course_lib.pipeline.formats import read_json, write_json
 
 RUN, CHECKPOINT, VERSION = "course_lib.Run", "course_lib.Checkpoint", 1
 RESULTS = ("checkpoint.pt", text_translator.FILE)
+SHARDS = "shards-" + "[0-9a-f]" * 16  # the pattern of their folder's name
 CURE = "Choose another --out, or add --overwrite to start afresh there."
 
 
@@ -46,10 +49,17 @@ class RunFolder:
             raise FileExistsError(f"{self.path} has a checkpoint but has lost its model. {CURE}")
         return saved
 
-    def start_afresh(self) -> None:
+    def shards_for(self, subwords: bytes) -> Path:
+        """A name that only this text, cut by these subwords, gets. So no shards go stale."""
+        digest = hashlib.sha256(self.settings["train"].encode() + subwords).hexdigest()
+        return self.path / f"shards-{digest[:16]}"
+
+    def start_afresh(self, keep: Path) -> None:
         """Remove an earlier run's results, and nothing else in the folder."""
         for name in reversed(RESULTS):
             (self.path / name).unlink(missing_ok=True)
+        for shards in set(self.path.glob(SHARDS)) - {keep}:
+            shutil.rmtree(shards)
         write_json(self.path / "run.json", RUN, VERSION, settings=self.settings)
 
     def sweep(self) -> None:
@@ -57,6 +67,8 @@ class RunFolder:
         for name in ("run.json", *RESULTS):
             for partial in self.path.glob(f"{name}.*.partial"):
                 partial.unlink()
+        for partial in self.path.glob(f"{SHARDS}.*.partial"):
+            shutil.rmtree(partial)
 
     def save_checkpoint(self, **fields: Any) -> None:
         write_torch(self.path / RESULTS[0], CHECKPOINT, VERSION, **fields)

@@ -1,5 +1,6 @@
 """The middle floor: models, their training, search and scoring."""
 
+from course_lib.models.distributed import weigh_by_tokens
 from course_lib.models.hardware import pick_device, pick_precision
 from course_lib.models.language_model import (
     LanguageModel,
@@ -30,4 +31,5 @@ __all__ = [
     "train",
     "train_language_model",
     "translate",
+    "weigh_by_tokens",
 ]

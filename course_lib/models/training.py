@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from course_lib.models.distributed import agreed
 from course_lib.models.hardware import computing_in, device_of, pick_precision
 from course_lib.pipeline.arguments import require_many_passes, require_whole
 
@@ -70,7 +71,8 @@ def train(
 
     def place() -> int:
         """How far the run has come, out of `total`."""
-        history.seconds, taken = time.perf_counter() - started, len(history.losses) + len(unread)
+        history.seconds = agreed(time.perf_counter() - started, model)  # with other processes
+        taken = len(history.losses) + len(unread)
         return int(TICKS * history.seconds / seconds) if seconds and taken else taken
 
     model.train()
