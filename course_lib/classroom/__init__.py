@@ -8,7 +8,14 @@ require_installed("IPython", "ipywidgets", "matplotlib")
 from course_lib.classroom import draw
 from course_lib.classroom.data import corpus, word_table
 from course_lib.classroom.exercises import check
-from course_lib.classroom.lesson import budget, check_setup, saved_folder, start, time_budget
+from course_lib.classroom.lesson import (
+    budget,
+    check_setup,
+    saved_folder,
+    scratch_folder,
+    start,
+    time_budget,
+)
 from course_lib.classroom.pages import show_source, table
 from course_lib.classroom.widgets import explore
 
@@ -20,6 +27,7 @@ __all__ = [
     "draw",
     "explore",
     "saved_folder",
+    "scratch_folder",
     "show_source",
     "start",
     "table",

@@ -43,6 +43,16 @@ def lines(
             axes.legend(frameon=True, framealpha=0.9, edgecolor="none")
 
 
+def points(panels: Mapping[str, tuple[Any, Any]], *, title: str, xlabel: str, ylabel: str) -> None:
+    """A panel for each `name: (xs, ys)`, with a small dot for each pair."""
+    with canvas(title, max(6, 3 * len(panels))) as figure:
+        row = figure.subplots(1, len(panels), squeeze=False, sharey=True)[0]
+        for axes, (name, (xs, ys)) in zip(row, panels.items()):
+            axes.scatter(xs, ys, s=4, color=BLUE, linewidths=0)
+            axes.set(title=name, xlabel=xlabel)
+        row[0].set_ylabel(ylabel)
+
+
 def bars(values: Mapping[str, float], *, title: str, xlabel: str, form: str = "{:.2f}") -> None:
     """A bar for each `name: value`, with the value written in the given form."""
     with canvas(title, height=1.2 + 0.4 * len(values)) as figure:

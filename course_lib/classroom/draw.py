@@ -1,7 +1,7 @@
 """The lessons' pictures. Each takes plain data and a title that states the finding."""
 
-from course_lib.classroom.charts import bars, dots, histogram, lines, word_map
-from course_lib.classroom.grids import batches, grid, heatmap, padding
+from course_lib.classroom.charts import bars, dots, histogram, lines, points, word_map
+from course_lib.classroom.grids import batches, grid, heatmap, padding, rows
 from course_lib.classroom.trees import tree
 
 __all__ = [
@@ -13,6 +13,8 @@ __all__ = [
     "histogram",
     "lines",
     "padding",
+    "points",
+    "rows",
     "tree",
     "word_map",
 ]

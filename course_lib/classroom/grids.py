@@ -91,6 +91,22 @@ def padding(plans: Mapping[str, Rows], lengths: Sequence[int], *, title: str) ->
         figure.legend(handles=key, loc="outside lower center", ncols=2)
 
 
+def rows(layouts: Mapping[str, Rows], *, title: str) -> None:
+    """Documents in rows: a panel for each layout. A cell is its document's number, or -1."""
+    height = max(map(len, layouts.values()))
+    with canvas(title, max(6, 3.3 * len(layouts)), 1.8 + 0.3 * height) as figure:
+        panels = figure.subplots(1, len(layouts), squeeze=False)[0]
+        for axes, (name, layout) in zip(panels, layouts.items()):
+            cells = [["·" if n < 0 else chr(ord("A") + n % 26) for n in row] for row in layout]
+            fills = [
+                ["#EEEEEE" if n < 0 else to_rgba(PALETTE[n % len(PALETTE)], 0.45) for n in row]
+                for row in layout
+            ]
+            _cells(axes, cells, fills, font_size=10)
+            axes.set(title=name, xlabel="place in the row", ylabel="row", ylim=(height - 0.5, -0.5))
+        figure.supxlabel("Each letter is a document, and a dot is padding.", fontsize=9)
+
+
 def heatmap(
     values: Any,
     columns: Sequence[str],

@@ -69,9 +69,14 @@ def saved_folder(name: str) -> Path:
     return Path(_scratch().name if mode() == "test" else "saved", name)
 
 
+def scratch_folder() -> Path:
+    """A new, empty folder, which lasts until the kernel ends."""
+    return Path(tempfile.mkdtemp(dir=_scratch().name))
+
+
 @cache
 def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory()  # removed when the kernel ends
+    return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # removed when the kernel ends
 
 
 def check_setup() -> None:

@@ -4,13 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from course_lib import material
-from course_lib.classroom.exercises import batching, modelling, translating, words
+from course_lib.classroom.exercises import at_work, batching, modelling, translating, words
 from course_lib.classroom.exercises.grading import Verdict
 from course_lib.classroom.exercises.hints import HINTS
 from course_lib.classroom.lesson import mode
 from course_lib.classroom.pages import folded_help
 
-EXERCISES = words.EXERCISES | batching.EXERCISES | modelling.EXERCISES | translating.EXERCISES
+EXERCISES = {
+    name: exercise
+    for module in (words, batching, modelling, translating, at_work)
+    for name, exercise in module.EXERCISES.items()
+}
 
 
 def check(answer: Callable[..., Any], *, solution: bool = True) -> None:

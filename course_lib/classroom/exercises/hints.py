@@ -123,4 +123,43 @@ HINTS = {
         "For each draw, compare `sum(system[i] for i in draw)` with the same sum for the "
         "baseline. Count the draws where it is greater, and divide.",
     ),
+    "cut_into_lines": (
+        "Split at `'\\n'` alone. Then think about what is left of a CRLF, and of the last line end.",
+        "Take the `'\\r'` off each line with `removesuffix`. If the last part of the split is "
+        "empty, it is no line.",
+    ),
+    "drop_empty_pairs": (
+        "Decide once for each pair, and not once for each side.",
+        "Go through `zip(sources, targets)`, and keep the pairs where both `strip()`s leave "
+        "something. Then take the kept pairs apart again.",
+    ),
+    "leaked_rows": (
+        "Bring each text to one standard form first, and compare those.",
+        "`' '.join(text.lower().split())` is such a form. Put the training texts' forms in a set.",
+    ),
+    "lines_from_buffers": (
+        "A buffer may end in the middle of a line. Keep that rest, and put it before the next.",
+        "`*whole, rest = (rest + buffer).split('\\n')`. After the last buffer, a rest that is not "
+        "empty is a line too.",
+    ),
+    "locate": (
+        "Walk along the shards. What is left of `row` once you have passed one?",
+        "While `row` is at least this shard's size, subtract that size and move on.",
+    ),
+    "overall_loss": (
+        "A mean times its count is a sum, and sums can be added.",
+        "Add up `mean * count` over the ranks, and divide by the total count.",
+    ),
+    "first_fit": (
+        "Keep a list of rows. For each size, look for a row with room, and else open a new one.",
+        "Go through `sorted(sizes, reverse=True)`. A row has room if `sum(row) + size <= length`.",
+    ),
+    "restart_positions": (
+        "Walk along the row with a counter. When does it go back to 0?",
+        "A token's position is the last one plus 1 if its document is the last token's, else 0.",
+    ),
+    "real_targets": (
+        "Place i's target is the token at place i + 1. When may that one count?",
+        "Compare `documents[:-1]` with `documents[1:]`, and rule out the padding's -1.",
+    ),
 }

@@ -1,0 +1,10 @@
+buffered = list(shuffle_buffer(range(4000), 200, random.Random(0)))
+assert sorted(buffered) == list(range(4000)) and buffered.index(3999) >= 3800
+assert sorted(shuffle_blocks(range(4000), 10, 20, random.Random(0))) == list(range(4000))
+in_order, shuffled = (np.array(shares) for _, shares in mixing.values())
+assert in_order[:20].mean() > 0.85 and in_order[30:].mean() < 0.2
+assert all(0.3 < fifth.mean() < 0.75 for fifth in np.split(shuffled, 5))
+assert stream.counts.kept + stream.counts.too_long == 2 * len(captions["de"])
+assert len(shards["text"].shards) > 1
+assert [len(plan_for(*place)) for place in [(0, 1), (0, 2), (1, 2)]] == [5, 3, 3]
+assert len(plan_for(0, 2)[0]) != len(plan_for(1, 2)[0])
