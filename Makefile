@@ -46,6 +46,10 @@ benchmarks: $(INSTALLED)
 	$(BIN)/python benchmarks/speed_to_quality.py
 	$(BIN)/python benchmarks/beam.py
 	$(BIN)/python benchmarks/choices.py
+	$(BIN)/python benchmarks/streaming.py
+	$(BIN)/python benchmarks/planning.py
+	$(BIN)/python benchmarks/shard_memory.py
+	$(BIN)/python benchmarks/packing.py
 	$(BIN)/python benchmarks/one_core.py
 
 $(INSTALLED): pyproject.toml constraints.txt

@@ -1,15 +1,20 @@
 """What the benchmarks share: fair timing, and a line that says where they ran."""
 
+import multiprocessing
 import os
 import platform
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 
 from course_lib.models import pick_precision
+
+Result = TypeVar("Result")
 
 
 def median_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
@@ -33,3 +38,15 @@ def machine() -> str:
         f"{os.cpu_count()} cores, "
         f"Python {platform.python_version()}, torch {torch.__version__}"
     )
+
+
+def in_new_process(job: Callable[..., Result], *arguments: object) -> Result:
+    """For a fair figure of memory: a process never quite gives back what it has used."""
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
+
+
+def megabytes(field: str, process: int | str = "self", page: str = "status") -> float:
+    """One of the figures that Linux keeps on a process, such as VmHWM, its peak."""
+    text = Path(f"/proc/{process}/{page}").read_text()
+    return int(text.split(f"\n{field}:")[1].split()[0]) * 1024 / 1e6

@@ -1,5 +1,6 @@
 """Two real processes over gloo, started by torchrun on a port that the system assigns."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 import test_train_command as command
 import torch
 import two_ranks
+from lessons import ROOT
 
 import course_lib as cl
 from course_lib.__main__ import main
@@ -131,3 +133,12 @@ def test_after_a_rank_is_killed_the_same_command_gives_the_unbroken_result(corpu
     # One process can finish what two began.
     main(command.arguments(corpus, out="alone"))
     assert len(command.results(corpus / "alone")[1]) == 100
+
+
+def test_the_loop_in_the_docs_runs_and_both_ranks_report_one_falling_loss(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "scaling.md").read_text("utf-8")
+    (tmp_path / "loop.py").write_text(page.split("```python\n")[1].split("```")[0], "utf-8")
+    cl.write_shards(tmp_path / "shards", {"text": two_ranks.PAIRS["target"]})
+    monkeypatch.chdir(tmp_path)
+    losses = sorted(re.findall(r"epoch (\d): loss (\d\.\d{4})", torchrun("loop.py").stdout))
+    assert len(losses) == 4 and len(set(losses)) == 2 and losses[2][1] < losses[0][1]

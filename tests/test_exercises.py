@@ -83,6 +83,11 @@ def test_an_unforeseen_mistake_shows_the_smallest_failing_input(answer, expected
     assert expected in said(named("add_markers", answer))
 
 
+def test_right_lines_from_joined_buffers_are_no_stream():
+    joined = named("lines_from_buffers", lambda buffers: "".join(buffers).splitlines())
+    assert "read all the buffers first" in said(joined)
+
+
 def test_checking_a_result_in_place_of_the_function_says_so():
     with pytest.raises(ValueError, match="the function itself"):
         check([2, 7, 3])

@@ -15,7 +15,8 @@ import course_lib
 import course_lib.models
 
 FLOORS = ["pipeline", "models", "classroom"]
-PAGES = [ROOT / "README.md", ROOT / "docs" / "library.md", ROOT / "docs" / "summary.md"]
+REFERENCE = [ROOT / "docs" / f"{name}.md" for name in ("library", "files", "scaling")]
+PAGES = [ROOT / "README.md", ROOT / "docs" / "summary.md", *REFERENCE]
 
 
 def run(*arguments):
@@ -48,7 +49,7 @@ def test_the_examples_give_what_they_show(page, tmp_path, monkeypatch):
 
 
 def test_the_reference_has_a_heading_for_each_public_name():
-    headings = re.findall(r"^#+ (.*)", PAGES[1].read_text("utf-8"), re.M)
+    headings = re.findall(r"^#+ (.*)", "\n".join(map(prose, REFERENCE)), re.M)
     assert {*course_lib.__all__, *course_lib.models.__all__} <= set(
         re.findall(r"\w+", " ".join(headings))
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from course_lib import material
 from course_lib.pipeline.files import write_whole
 
-PAGES = ("glossary.md", "summary.md", "library.md", "translating.md")
+PAGES = ("glossary", "summary", "library", "files", "scaling", "translating")
 LINK = re.compile(r"\[([^\[\]]+)\]\((?!\w+:|#)([^)#\s]+)(#[^)\s]*)?\)")  # to another file of ours
 SOLUTIONS_LINK = re.compile(r" · \[Solutions\]\(.*?\)")
 CHECK = re.compile(r"^check\((\w+)\)", re.MULTILINE)
@@ -31,7 +31,7 @@ def write_lessons(folder: Path, with_solutions: bool = True) -> None:
 
 
 def _contents(with_solutions: bool) -> dict[str, str]:
-    paths = material.lessons() + [material.ROOT / "docs" / page for page in PAGES]
+    paths = material.lessons() + [material.ROOT / "docs" / f"{page}.md" for page in PAGES]
     if with_solutions:
         paths += [material.solutions_file(lesson) for lesson in material.lessons()]
     sources = [path.relative_to(material.ROOT).as_posix() for path in paths]

@@ -40,7 +40,7 @@ class CorpusReport:
             table[name] = [f"{len(getattr(r, name)):,}" for r in reports]
         left, width = max(map(len, table)), 3 + max(len(c) for row in table.values() for c in row)
         lines = [n.ljust(left) + "".join(c.rjust(width) for c in row) for n, row in table.items()]
-        return "\n".join([*lines, "Lengths are the shortest, the median and the longest."])
+        return "\n".join([*lines, "Lengths are in words or tokens: shortest, median, longest."])
 
 
 def corpus_report(splits: Mapping[str, Columns], columns: Sequence[str]) -> CorpusReport:

@@ -154,11 +154,12 @@ def _checked(
     """A row with a cell too many or too few has slipped, and no cell of it can be trusted."""
     width = len(top[1])
     needed = 1 + max(places + [n for n, cell in enumerate(top[1]) if cell.strip()])
+    quoting = "" if dialect.quoted else ', with format="csv"'
     for number, cells in rows:
         if len(cells) < needed or any(cells[width:]):
             raise ValueError(
                 f"{path}, line {number}: {len(cells)} cell(s), where line {top[0]} has {width}. "
                 f"Look for a title, a broken line, or a {dialect.delimiter!r} inside a cell. A "
-                'cell in quotes may hold those, with format="csv". Or name the right `delimiter`.'
+                f"cell in quotes may hold those{quoting}. Or name the right `delimiter`."
             )
         yield number, [cells[place] for place in places]

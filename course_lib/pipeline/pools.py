@@ -1,7 +1,7 @@
 """The slow part of a stream, which workers take on: from a pool of blocks to its ids."""
 
-import itertools
 import sys
+from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass
 
@@ -35,17 +35,15 @@ class PoolEncoder(Dataset[Pool]):
         return ids, add_counts(counts)
 
     def _encode(self, block: Block) -> Pool:
-        lines = list(map(self.tokenize, block.lines(self.encoding)))
-        kept, counts = self.limits.keep(np.array(list(map(len, lines)))[:, None])
-        most, encode = self.limits.max_length or sys.maxsize, self.vocab.encode
-        # A truncated line gets no <eos>: the model should not learn that text ends there.
-        rows = [
-            encode(tokens, True, True) if len(tokens) <= most else encode(tokens[:most], True)
-            for tokens in (lines[number] for number in kept.tolist())
-        ]
-        lengths = list(map(len, rows))
-        values = np.fromiter(itertools.chain.from_iterable(rows), np.int32, sum(lengths))
-        return Ragged.from_lengths(values, lengths), counts
+        most, ids, sizes, offsets = self.limits.max_length or sys.maxsize, array("i"), [], [0]
+        # A line at a time: a whole block's tokens would push the vocabulary out of the CPU's cache.
+        for tokens in map(self.tokenize, block.lines(self.encoding)):
+            # A truncated line gets no <eos>: the model should not learn that text ends there.
+            ids.fromlist(self.vocab.encode(tokens[:most], bos=True, eos=len(tokens) <= most))
+            sizes.append(len(tokens))
+            offsets.append(len(ids))
+        kept, counts = self.limits.keep(np.array(sizes)[:, None])
+        return Ragged(np.asarray(ids), np.array(offsets)).select(kept), counts
 
 
 def add_counts(counts: Iterable[LengthCounts]) -> LengthCounts:

@@ -102,8 +102,10 @@ class Vocab:
     def encode(self, tokens: Iterable[str], bos: bool = False, eos: bool = False) -> list[int]:
         """Ids for the tokens. This is the one place that adds the begin and end markers."""
         require_tokens(tokens)
-        known = self.stoi  # most tokens are, and a plain lookup is much the quicker
-        ids = [known[token] if token in known else self[token] for token in tokens]
+        tokens = list(tokens)
+        ids: list[Any] = list(map(self.stoi.get, tokens))  # much quicker than self[token] for all
+        if None in ids:
+            ids = [self[token] if found is None else found for token, found in zip(tokens, ids)]
         return self._marker("bos", self.bos_id, bos) + ids + self._marker("eos", self.eos_id, eos)
 
     def decode(self, ids: Iterable[SupportsIndex], strip: bool = False) -> list[str]:

@@ -5,3 +5,4 @@ with open(reviews, encoding="utf-8", newline="") as file:
 assert len(report["validation"].overlap) > 0.9 * report["validation"].rows
 assert not cl.corpus_report(by_text, ["text"])["validation"].overlap
 assert 0.4 < honest < 0.78 and leaky > 0.83
+assert honest + 0.03 < brief < 0.87

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from torch import tensor
 
-from course_lib.classroom.exercises.grading import Compared, Exercise
+from course_lib.classroom.exercises.grading import Answer, Case, Compared, Exercise
 
 
 def _lines(text: str) -> list[str]:
@@ -26,10 +26,13 @@ def _locate(sizes: list[int], row: int, slack: int = 0) -> tuple[int, int]:
     return shard, row - sum(sizes[:shard])
 
 
-def _fit(sizes: Iterable[int], length: int, look_back: int = 0) -> list[list[int]]:
+def _fit(
+    sizes: Iterable[int], length: int, look_back: int = 0, fullest: bool = False
+) -> list[list[int]]:
     rows: list[list[int]] = []
     for size in sizes:
-        row = next((row for row in rows[-look_back:] if sum(row) + size <= length), [])
+        with_room = [row for row in rows[-look_back:] if sum(row) + size <= length] or [[]]
+        row = max(with_room, key=sum) if fullest else with_room[0]
         rows += [] if row else [row]
         row.append(size)
     return rows
@@ -37,6 +40,22 @@ def _fit(sizes: Iterable[int], length: int, look_back: int = 0) -> list[list[int
 
 def _positions(documents: list[int], first: int = 0) -> list[int]:
     return [n for _, run in itertools.groupby(documents) for n, _ in enumerate(run, first)]
+
+
+class Streamed(Compared):
+    """The lines must be right, and the first must come before the last buffer is read."""
+
+    def fault(self, answer: Answer, case: Case) -> list[str]:
+        if lines := super().fault(answer, case):
+            return lines
+        if case is self.cases[-1]:
+            try:
+                next(iter(answer(unread := iter(["a\n"] * 10))))
+            except TypeError:
+                return ["Hint: `buffers` may be an iterator, so just loop over it."]
+            if not list(unread):
+                return ["Hint: The lines are right, but you read all the buffers first. Use yield."]
+        return []
 
 
 EXERCISES: dict[str, Exercise] = {
@@ -50,6 +69,9 @@ EXERCISES: dict[str, Exercise] = {
                 lambda text: text.replace("\r\n", "\n").split("\n")
             ),
             "The CR of a CRLF is still on the line.": _lines,
+            "An empty file has no lines, not one empty line.": (
+                lambda text: text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+            ),
             "An empty line is a line. Without it, every later one would shift.": (
                 lambda text: [line for line in text.replace("\r\n", "\n").split("\n") if line]
             ),
@@ -94,8 +116,8 @@ EXERCISES: dict[str, Exercise] = {
             ),
         },
     ),
-    "lines_from_buffers": Compared(
-        cases=[(["a\nb\n"],), (["a", "b\n"],), (["a\nb"],), (["a\n", "\nb", "c", "d\n"],), ([],)],
+    "lines_from_buffers": Streamed(
+        cases=[(["a\nb\n"],), (["a", "b\n"],), (["a\nb"],), ([],), (["a\n", "\nb", "c", "d\n"],)],
         right=lambda buffers: _lines("".join(buffers)),
         advice="Carry the unfinished end of each buffer over to the next. Keep empty lines.",
         mistakes={
@@ -140,13 +162,16 @@ EXERCISES: dict[str, Exercise] = {
         },
     ),
     "first_fit": Compared(
-        cases=[([2, 2], 4), ([1, 3], 4), ([3, 2, 1], 4), ([2, 5, 4, 4, 1], 8), ([], 4)],
+        cases=[([2, 2], 4), ([1, 3], 4), ([3, 2, 1], 4), ([7, 4, 4, 1], 10), ([], 4)],
         right=lambda sizes, length: _fit(sorted(sizes, reverse=True), length),
         advice="Return the rows as lists of sizes, in the order in which they were opened.",
         mistakes={
             "Sort first, from the largest down. Small ones are best kept for the gaps.": _fit,
             "Only the newest row was tried. An earlier one may still have room.": (
                 lambda sizes, length: _fit(sorted(sizes, reverse=True), length, look_back=1)
+            ),
+            "That is best fit. Take the first row that has room, and not the fullest.": (
+                lambda sizes, length: _fit(sorted(sizes, reverse=True), length, fullest=True)
             ),
             "A document that fills its row exactly does fit.": (
                 lambda sizes, length: _fit(sorted(sizes, reverse=True), length - 1)
@@ -170,7 +195,7 @@ EXERCISES: dict[str, Exercise] = {
             "A document's last token is still asked to predict the next one's first.": (
                 lambda documents: documents[1:] >= 0
             ),
-            "Padding that follows padding still counts.": (
+            "You give True where padding follows padding. That should be False.": (
                 lambda documents: documents[:-1] == documents[1:]
             ),
         },
