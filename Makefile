@@ -38,7 +38,6 @@ gpu-check:
 	PYTHONPATH=. $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON)) benchmarks/gpu_check.py $(ARGS)
 
 benchmarks: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --no-deps torchtext==0.6.0
 	$(BIN)/python benchmarks/loader.py
 	$(BIN)/python benchmarks/word_vectors.py
 	$(BIN)/python benchmarks/characters.py

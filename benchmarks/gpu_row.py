@@ -36,8 +36,6 @@ def raw_row(folder: Path, device: torch.device, minutes: float) -> None:
 
 def moses_row(folder: Path, device: torch.device, minutes: float) -> None:
     """Papers on Multi30k train and score on its lower-cased Moses tokens, as they stand."""
-    import sacrebleu
-
     found, wanted = translate_test(folder, "en", "de", device, minutes)
-    score = sacrebleu.corpus_bleu(found, [wanted], tokenize="none", force=True).score
+    score = bleu(found, wanted, tokenized=True).score
     print(f"BLEU {score:.2f} on Moses tokens")

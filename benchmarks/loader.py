@@ -1,7 +1,4 @@
-"""One Multi30k epoch in batches of 128: our loader against torchtext 0.6's BucketIterator.
-
-Needs `pip install --no-deps torchtext==0.6.0`.
-"""
+"""One Multi30k epoch in batches of 128: our loader against torchtext 0.6's BucketIterator."""
 
 import random
 from collections.abc import Iterable

@@ -10,6 +10,7 @@ import os
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,8 @@ IDS, STEPS = 6000, 10
 def watch(readings: list[float]) -> None:
     while True:
         family = [os.getpid(), *(child.pid or 0 for child in multiprocessing.active_children())]
-        try:
+        with suppress(OSError, IndexError):  # a worker has just ended
             readings.append(sum(megabytes("Pss_Anon", pid, "smaps_rollup") for pid in family))
-        except (OSError, IndexError):  # a worker has just ended
-            pass
         time.sleep(0.05)
 
 

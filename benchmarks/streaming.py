@@ -84,8 +84,8 @@ def main() -> None:
                 if we[2] != they[2]:
                     raise SystemExit(f"The two gave {we[2]:,} and {they[2]:,} targets.")
                 print(
-                    f"{size:5} MB, shuffle={shuffle!s:5}: {we[0]:.1f} s and {we[1]:.0f} MB, against "
-                    f"{they[0]:.1f} s and {they[1]:.0f} MB: {they[0] / we[0]:.1f} times the speed",
+                    f"{size:5} MB, shuffle={shuffle!s:5}: {we[0]:.1f} s and {we[1]:.0f} MB, "
+                    f"against {they[0]:.1f} s and {they[1]:.0f} MB: {they[0] / we[0]:.1f} times",
                     flush=True,
                 )
         resume(path, cl.Vocab.build([words]))

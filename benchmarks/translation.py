@@ -2,7 +2,6 @@
 
 import argparse
 
-import sacrebleu
 import torch
 from measuring import machine
 from multi30k import Multi30k
@@ -33,7 +32,7 @@ def run(corpus: Multi30k, seed: int) -> None:
 def token_bleu(outputs: list[list[str]], references: list[list[str]]) -> float:
     """What tutorials report. It depends on the tokenizer, so it is for that comparison alone."""
     found, wanted = ([" ".join(tokens) for tokens in side] for side in (outputs, references))
-    return sacrebleu.corpus_bleu(found, [wanted], tokenize="none", force=True).score
+    return bleu(found, wanted, tokenized=True).score
 
 
 def main() -> None:

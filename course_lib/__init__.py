@@ -7,6 +7,7 @@ from course_lib.pipeline.bucketing import BucketBatchSampler
 from course_lib.pipeline.corpora import load_corpus
 from course_lib.pipeline.corpus_report import corpus_report
 from course_lib.pipeline.embeddings import embedding_weights
+from course_lib.pipeline.features import encode_features
 from course_lib.pipeline.lines import read_aligned, read_lines
 from course_lib.pipeline.loaders import bucket_loader, bucket_loaders
 from course_lib.pipeline.packing import PackedRows
@@ -15,10 +16,12 @@ from course_lib.pipeline.preparing import join_columns, limit_lengths, split_col
 from course_lib.pipeline.samplers import EvenBatchSampler, ShuffledBatchSampler
 from course_lib.pipeline.shard_writing import write_shards
 from course_lib.pipeline.shards import open_shards
+from course_lib.pipeline.source_vocab import SourceVocab
 from course_lib.pipeline.stream import TextStream
 from course_lib.pipeline.subwords import SubwordTokenizer, target_first
 from course_lib.pipeline.tables import read_table
 from course_lib.pipeline.tokenizers import spacy_tokenizer
+from course_lib.pipeline.torchtext_vocabs import load_torchtext_vocabs
 from course_lib.pipeline.vectors import load_vectors
 from course_lib.pipeline.vocab import Vocab
 
@@ -30,6 +33,7 @@ __all__ = [
     "PackedRows",
     "Padded",
     "ShuffledBatchSampler",
+    "SourceVocab",
     "SubwordTokenizer",
     "TextStream",
     "Vocab",
@@ -40,9 +44,11 @@ __all__ = [
     "collate",
     "corpus_report",
     "embedding_weights",
+    "encode_features",
     "join_columns",
     "limit_lengths",
     "load_corpus",
+    "load_torchtext_vocabs",
     "load_vectors",
     "open_shards",
     "pad",

@@ -6,7 +6,7 @@ from course_lib.pipeline.extras import require_installed
 require_installed("IPython", "ipywidgets", "matplotlib")
 
 from course_lib.classroom import draw
-from course_lib.classroom.data import corpus, word_table
+from course_lib.classroom.data import OLD_PROJECT, corpus, word_table
 from course_lib.classroom.exercises import check
 from course_lib.classroom.lesson import (
     budget,
@@ -20,6 +20,7 @@ from course_lib.classroom.pages import show_source, table
 from course_lib.classroom.widgets import explore
 
 __all__ = [
+    "OLD_PROJECT",
     "budget",
     "check",
     "check_setup",

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
 STARTER = material.ROOT / "data" / "starter"
+OLD_PROJECT = material.ROOT / "data" / "ported"  # what lesson 11's torchtext script left behind
 STARTER_FILES = {"train": "train.jsonl", "validation": "val.jsonl", "test": "test.jsonl"}
 LESSON_SPLITS = {
     "multi30k": ["train", "validation", "test"],

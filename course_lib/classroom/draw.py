@@ -1,7 +1,7 @@
 """The lessons' pictures. Each takes plain data and a title that states the finding."""
 
 from course_lib.classroom.charts import bars, dots, histogram, lines, points, word_map
-from course_lib.classroom.grids import batches, grid, heatmap, padding, rows
+from course_lib.classroom.grids import batches, grid, heatmap, images, padding, rows
 from course_lib.classroom.trees import tree
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "grid",
     "heatmap",
     "histogram",
+    "images",
     "lines",
     "padding",
     "points",

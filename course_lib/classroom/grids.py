@@ -72,7 +72,14 @@ def _cells(axes: Axes, cells: Rows, fills: Rows, font_size: float) -> None:
     axes.spines[:].set_visible(False)
 
 
-def padding(plans: Mapping[str, Rows], lengths: Sequence[int], *, title: str) -> None:
+def padding(
+    plans: Mapping[str, Rows],
+    lengths: Sequence[int],
+    *,
+    title: str,
+    unit: str = "token",
+    example: str = "sentence",
+) -> None:
     """The area that batches take up: a panel for each plan, its batches one under another."""
     with canvas(title, max(6, 3.2 * len(plans)), 4.6) as figure:
         panels = figure.subplots(1, len(plans), squeeze=False, sharex=True)[0]
@@ -86,8 +93,11 @@ def padding(plans: Mapping[str, Rows], lengths: Sequence[int], *, title: str) ->
                 axes.axhline(edges[-1], color="white", linewidth=2)
                 top, real, area = edges[-1], real + sum(sizes), area + max(sizes) * len(sizes)
             axes.set(title=f"{name}: {1 - real / max(area, 1):.0%} padding", ylim=(top, 0))
-            axes.set(xlabel="position in the sentence", ylabel="sentences, batch under batch")
-        key = [Patch(color=BLUE, label="real tokens"), Patch(fc=ORANGE, alpha=0.6, label="padding")]
+            axes.set(xlabel=f"position in the {example}", ylabel=f"{example}s, batch under batch")
+        key = [
+            Patch(color=BLUE, label=f"real {unit}s"),
+            Patch(fc=ORANGE, alpha=0.6, label="padding"),
+        ]
         figure.legend(handles=key, loc="outside lower center", ncols=2)
 
 
@@ -105,6 +115,24 @@ def rows(layouts: Mapping[str, Rows], *, title: str) -> None:
             _cells(axes, cells, fills, font_size=10)
             axes.set(title=name, xlabel="place in the row", ylabel="row", ylim=(height - 0.5, -0.5))
         figure.supxlabel("Each letter is a document, and a dot is padding.", fontsize=9)
+
+
+def images(
+    panels: Mapping[str, Any], *, title: str, xlabel: str, ylabel: str, scale: str, rows: int = 1
+) -> None:
+    """A panel for each `name: [height, width]`, all on one scale of colour."""
+    arrays = [np.asarray(panel) for panel in panels.values()]
+    low, high = min(a.min() for a in arrays), max(a.max() for a in arrays)
+    height, width = np.max([array.shape for array in arrays], axis=0)
+    columns = -(-len(arrays) // rows)
+    with canvas(title, max(7, 2.2 * columns), 1.2 + 1.8 * rows) as figure:
+        table = figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
+        for axes, name, array in zip(table.flat, panels, arrays):
+            image = axes.imshow(array, vmin=low, vmax=high, aspect="auto", interpolation="nearest")
+            axes.set(title=name, xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
+        figure.supxlabel(xlabel, fontsize=10)
+        figure.supylabel(ylabel, fontsize=10)
+        figure.colorbar(image, ax=table, label=scale)
 
 
 def heatmap(

@@ -1,5 +1,6 @@
 """The middle floor: models, their training, search and scoring."""
 
+from course_lib.models.copying import merge_copy_scores
 from course_lib.models.distributed import weigh_by_tokens
 from course_lib.models.hardware import pick_device, pick_precision
 from course_lib.models.language_model import (
@@ -24,6 +25,7 @@ __all__ = [
     "chrf",
     "detokenize",
     "evaluate_language_model",
+    "merge_copy_scores",
     "muon_optimizers",
     "paired_bootstrap",
     "pick_device",

@@ -36,11 +36,22 @@ class Score:
         return f"{self.name} {self.score:.1f} ({self.signature})"
 
 
-def bleu(hypotheses: Iterable[str], references: Iterable[str], *, lowercase: bool = False) -> Score:
-    """Corpus BLEU of detokenized hypotheses against raw references, one reference for each."""
+def bleu(
+    hypotheses: Iterable[str],
+    references: Iterable[str],
+    *,
+    lowercase: bool = False,
+    tokenized: bool = False,
+) -> Score:
+    """Corpus BLEU of detokenized hypotheses against raw references, one reference for each.
+
+    `tokenized` takes both as tokens between spaces, to compare with a figure that was made so.
+    """
     from sacrebleu.metrics import BLEU
 
-    return _score("BLEU", BLEU(lowercase=lowercase), hypotheses, references)
+    as_they_are: dict[str, Any] = {"tokenize": "none", "smooth_method": "none", "force": True}
+    metric = BLEU(lowercase=lowercase, **(as_they_are if tokenized else {}))
+    return _score("BLEU", metric, hypotheses, references)
 
 
 def chrf(hypotheses: Iterable[str], references: Iterable[str], *, lowercase: bool = False) -> Score:

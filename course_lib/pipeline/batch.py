@@ -7,6 +7,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from course_lib.pipeline.arguments import require_whole
+
 
 @dataclass(frozen=True, eq=False)
 class Padded:
@@ -14,13 +16,28 @@ class Padded:
 
     ids: Tensor  # [batch, time], or [time, batch] if time_first
     lengths: Tensor  # [batch]
-    mask: Tensor  # laid out like ids, True at real tokens
+    mask: Tensor  # has each dimension of ids that was padded, and is True at real tokens
     time_first: bool = False
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Self:
         """Move ids and mask. Lengths stay on the CPU, where `pack_padded_sequence` needs them."""
         ids, mask = (t.to(device, non_blocking=non_blocking) for t in (self.ids, self.mask))
         return replace(self, ids=ids, mask=mask)
+
+    def repad(self, pad_id: float = 1, *, length: int | None = None, left: bool = False) -> Self:
+        """The same sequences in rows of exactly `length`, or with their padding on the left."""
+        require_whole(int(self.lengths.max()) if len(self.lengths) else 0, length=length)
+        if self.mask.ndim != 2:
+            raise ValueError("repad is for sequences that were padded along one dimension.")
+        ids, real = self._turned(self.ids), self._turned(self.mask)  # batch-first
+        steps = torch.arange(real.shape[1] if length is None else length, device=ids.device)
+        mask = (steps.flip(0) if left else steps) < real.sum(dim=1, keepdim=True)  # [batch, time]
+        filled = ids.new_full((*mask.shape, *ids.shape[2:]), pad_id)
+        filled[mask] = ids[real]
+        return replace(self, ids=self._turned(filled), mask=self._turned(mask))
+
+    def _turned(self, tensor: Tensor) -> Tensor:
+        return tensor.transpose(0, 1).contiguous() if self.time_first else tensor
 
     def pin_memory(self) -> Self:
         return replace(self, ids=self.ids.pin_memory(), mask=self.mask.pin_memory())

@@ -9,12 +9,14 @@ from torch.utils.data import Dataset
 
 from course_lib.pipeline.arrow import arrow_columns
 from course_lib.pipeline.batch import Batch
+from course_lib.pipeline.nested import Nested
 from course_lib.pipeline.ragged import Ragged, as_torch_expects
 from course_lib.pipeline.shards import ShardedColumn
 
-PadIds = int | Mapping[str, int]  # one id for every column, or one a column
+PadIds = float | Mapping[str, float]  # one fill for every column, or one a column
+Dims = Mapping[str, int] | None  # for columns that are padded along more than one dimension
 Columns = Mapping[str, Iterable[Any]]  # a datasets.Dataset serves too
-Column = Ragged | np.ndarray
+Column = Ragged | Nested | ShardedColumn | np.ndarray
 
 
 def as_columns(data: Columns) -> dict[str, Any]:
@@ -42,13 +44,15 @@ def require_columns(names: Iterable[str], columns: Columns) -> None:
             raise ValueError(f"There is no column {name!r}, only {list(columns)}.")
 
 
-def make_column(name: str, items: Any) -> Column:
+def make_column(name: str, items: Any, dims: int = 1) -> Column:
     """Sequences make a ragged column. Labels, scores and strings make a plain array."""
-    if isinstance(items, Ragged):
+    if dims != 1:
+        return Nested(items, dims)
+    if isinstance(items, Ragged | ShardedColumn):
         return items
     if items and all(isinstance(item, str) for item in items):
         return np.array(items, dtype=object)
-    if items and np.ndim(items[0]) == 0:
+    if items and not isinstance(items[0], list | tuple) and np.ndim(items[0]) == 0:
         for number, item in enumerate(items):
             if np.ndim(item) or np.asarray(item).dtype.kind not in "biuf":
                 raise TypeError(
@@ -58,18 +62,20 @@ def make_column(name: str, items: Any) -> Column:
         return as_torch_expects(np.array(items))
     try:
         return Ragged.from_rows(items)
-    except TypeError as error:
-        raise TypeError(f"Column {name!r}: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"Column {name!r}: {error}") from None
 
 
 class ColumnDataset(Dataset[Any]):
     """Named columns of equal length. `__getitems__` cuts out a finished batch."""
 
-    def __init__(self, columns: Columns, pad_id: PadIds = 1, time_first: bool = False) -> None:
-        self.columns = {
-            name: rows if isinstance(rows, ShardedColumn) else make_column(name, rows)
-            for name, rows in as_columns(columns).items()
-        }
+    def __init__(
+        self, columns: Columns, pad_id: PadIds = 1, time_first: bool = False, dims: Dims = None
+    ) -> None:
+        if not isinstance(dims := dims or {}, Mapping):
+            raise TypeError('Give dims by column, as in {"image": 2}.')
+        require_columns(dims, table := as_columns(columns))
+        self.columns = {n: make_column(n, rows, dims.get(n, 1)) for n, rows in table.items()}
         self.ragged: dict[str, Any] = {n: c for n, c in self.columns.items() if _is_ragged(c)}
         self.pad_ids = pad_id if isinstance(pad_id, Mapping) else dict.fromkeys(self.ragged, pad_id)
         if missing := [name for name in self.ragged if name not in self.pad_ids]:
@@ -89,10 +95,10 @@ class ColumnDataset(Dataset[Any]):
         )
 
     def _take(self, name: str, rows: np.ndarray) -> Any:
-        column = self.columns[name]
+        column: Any = self.columns[name]
         if isinstance(column, ShardedColumn):
             column, rows = column.fetch(rows)
-        if isinstance(column, Ragged):
+        if isinstance(column, Ragged | Nested):
             return column.take(rows, self.pad_ids[name], self.time_first)
         return column[rows].tolist() if column.dtype == object else torch.from_numpy(column[rows])
 
@@ -107,7 +113,7 @@ class ColumnDataset(Dataset[Any]):
         return len(next(iter(self.columns.values())))
 
 
-def _is_ragged(column: Column | ShardedColumn) -> bool:
-    return (
-        column.kind == "sequences" if isinstance(column, ShardedColumn) else type(column) is Ragged
-    )
+def _is_ragged(column: Column) -> bool:
+    if isinstance(column, ShardedColumn):
+        return column.kind == "sequences"
+    return not isinstance(column, np.ndarray)

@@ -6,7 +6,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from course_lib.pipeline.bucketing import BucketBatchSampler
-from course_lib.pipeline.columns import ColumnDataset, Columns, PadIds
+from course_lib.pipeline.columns import ColumnDataset, Columns, Dims, PadIds
 
 
 def bucket_loader(
@@ -16,6 +16,7 @@ def bucket_loader(
     max_tokens: int | None = None,
     pad_id: PadIds = 1,
     time_first: bool = False,
+    dims: Dims = None,
     shuffle: bool = True,
     seed: int = 0,
     rank: int = 0,
@@ -29,7 +30,7 @@ def bucket_loader(
 
     Further options, such as `num_workers` and `pin_memory`, go to the DataLoader.
     """
-    dataset = ColumnDataset(columns, pad_id, time_first)
+    dataset = ColumnDataset(columns, pad_id, time_first, dims)
     sampler = BucketBatchSampler(
         dataset.lengths,
         batch_size=batch_size,

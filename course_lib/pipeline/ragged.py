@@ -9,6 +9,8 @@ import torch
 
 from course_lib.pipeline.batch import Padded
 
+UNEVEN = "The examples differ in size past their first dimension. Say in how many, with `dims`."
+
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
@@ -21,7 +23,10 @@ class Ragged:
 
     @classmethod
     def from_rows(cls, rows: Iterable[Any]) -> Self:
-        arrays = [np.asarray(row) for row in rows]
+        try:
+            arrays = [np.asarray(row) for row in rows]
+        except ValueError as error:
+            raise ValueError(f"{UNEVEN} NumPy says: {error}") from error
         for number, array in enumerate(arrays):
             if array.ndim == 0 or array.dtype.kind not in "biuf":
                 raise TypeError(
@@ -48,8 +53,7 @@ class Ragged:
 
     def take(self, rows: np.ndarray, pad_id: float, time_first: bool = False) -> Padded:
         """Cut the rows out with one gather. NumPy does this faster than torch at batch size."""
-        if pad_id is None:
-            raise ValueError("pad_id is None: does the vocabulary have a padding token?")
+        require_fill(pad_id, self.values)
         starts = self.offsets[rows]  # [batch]
         lengths = self.offsets[rows + 1] - starts  # [batch]
         steps = np.arange(lengths.max(initial=0))  # [time]
@@ -78,7 +82,16 @@ class Ragged:
 def _end_to_end(arrays: list[np.ndarray]) -> np.ndarray:
     # NumPy takes an empty list for floats, which would turn every id into one.
     filled = [array for array in arrays if len(array)]
+    if len({array.shape[1:] for array in filled}) > 1:
+        raise ValueError(UNEVEN)
     return as_torch_expects(np.concatenate(filled) if filled else np.zeros(0, np.int64))
+
+
+def require_fill(pad_id: Any, values: np.ndarray) -> None:
+    if pad_id is None:
+        raise ValueError("pad_id is None: does the vocabulary have a padding token?")
+    if isinstance(pad_id, float) and not pad_id.is_integer() and values.dtype.kind != "f":
+        raise ValueError(f"Whole numbers cannot be padded with {pad_id}. Make them floats first.")
 
 
 def as_torch_expects(values: np.ndarray) -> np.ndarray:

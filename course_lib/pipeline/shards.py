@@ -19,7 +19,7 @@ CURE = "Copy the whole folder again, or write it anew."
 
 
 def open_shards(folder: FilePath) -> dict[str, "ShardedColumn"]:
-    """The columns that `write_shards` wrote, for `bucket_loader` or `PackedRows`. It reads no row."""
+    """The columns that `write_shards` wrote, for `bucket_loader` or `PackedRows`. None is read."""
     index = Path(folder, INDEX)
     if not index.is_file():
         raise FileNotFoundError(f"There is no {index}. Name a folder that write_shards finished.")

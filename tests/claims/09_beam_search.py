@@ -9,7 +9,7 @@ assert tests["one mix → the other"].baseline != tests["one mix → the other"]
 
 if mode() == "record":
     assert times["by hand"] > 5 * times["library, all 30"]
-    assert times["by hand"] > times["library, one at a time"]
+    assert times["by hand"] > times["library, singly"]
     assert bleu(outputs[0.0], references).score < bleu(beamed, references).score
     real, lucky = tests.values()
     assert real.system > real.baseline and real.p_value < 0.05 < lucky.p_value

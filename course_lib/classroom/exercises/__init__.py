@@ -4,7 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from course_lib import material
-from course_lib.classroom.exercises import at_work, batching, modelling, translating, words
+from course_lib.classroom.exercises import (
+    at_work,
+    batching,
+    beyond_words,
+    modelling,
+    porting,
+    translating,
+    words,
+)
 from course_lib.classroom.exercises.grading import Verdict
 from course_lib.classroom.exercises.hints import HINTS
 from course_lib.classroom.lesson import mode
@@ -12,7 +20,7 @@ from course_lib.classroom.pages import folded_help
 
 EXERCISES = {
     name: exercise
-    for module in (words, batching, modelling, translating, at_work)
+    for module in (words, batching, modelling, translating, at_work, porting, beyond_words)
     for name, exercise in module.EXERCISES.items()
 }
 

@@ -85,7 +85,7 @@ EXERCISES: dict[str, Exercise] = {
             ([""], [""]),
         ],
         right=lambda a, b: _keep(a, b, lambda source, target: source.strip() and target.strip()),
-        advice="Return two lists, equally long: the sources and the targets of the pairs that stay.",
+        advice="Return two equally long lists: the sources and the targets of the pairs that stay.",
         mistakes={
             "Each side was filtered alone, so the pairs have shifted.": (
                 lambda a, b: [[text for text in side if text.strip()] for side in (a, b)]

@@ -124,7 +124,7 @@ HINTS = {
         "baseline. Count the draws where it is greater, and divide.",
     ),
     "cut_into_lines": (
-        "Split at `'\\n'` alone. Then think about what is left of a CRLF, and of the last line end.",
+        "Split at `'\\n'` alone. Then see what is left of a CRLF, and of the last line end.",
         "Take the `'\\r'` off each line with `removesuffix`. If the last part of the split is "
         "empty, it is no line.",
     ),
@@ -161,5 +161,43 @@ HINTS = {
     "real_targets": (
         "Place i's target is the token at place i + 1. When may that one count?",
         "Compare `documents[:-1]` with `documents[1:]`, and rule out the padding's -1.",
+    ),
+    "fixed_row": (
+        "How many places are left for words, once both markers have theirs?",
+        "Take `ids[: fix_length - 2]`, put the markers round it, and add `[1]` as often as "
+        "places are left.",
+    ),
+    "move_rows": (
+        "For each new token, find its old id. A tensor can be indexed by a list of ids.",
+        "Make a dict from the old tokens to their ids, and look up with `.get(token, the id of "
+        "<unk>)`.",
+    ),
+    "rescue_itos": (
+        "First decide which tokens are real, and then put them in order.",
+        "A token is real if it is `<unk>`, or has another id than `<unk>`. Sort with "
+        "`key=stoi.get`.",
+    ),
+    "mean_of_tags": (
+        "Zero the padding, add up over the tags, and divide. `mask[:, :, None]` fits `vectors`.",
+        "Divide by `mask.sum(dim=1, keepdim=True)`, after `clamp(min=1)` has made that safe.",
+    ),
+    "merge_step": (
+        "It is the lesson's line, with one more dimension in front.",
+        "Join `generated` and `torch.zeros_like(copied)` along dimension 1, and `scatter_add` "
+        "along it too.",
+    ),
+    "image_mask": (
+        "`torch.arange(tallest) < heights[:, None]` is the rows' mask, `[batch, tallest]`.",
+        "Make the columns' mask likewise. Then `rows[:, :, None] & columns[:, None, :]`.",
+    ),
+    "box_padding": (
+        "Count the real places and the box's places. `math.prod` multiplies a shape out.",
+        "`zip(*shapes)` gives the sizes of each dimension in turn. Multiply their maxima, and "
+        "`len(shapes)`.",
+    ),
+    "graph_means": (
+        "`nodes[owners == 0]` is the first graph. Or add all up at once, as `pass_messages` does.",
+        "`index_add` the nodes into zeros of `[graphs, width]`, and divide by "
+        "`torch.bincount(owners)[:, None]`.",
     ),
 }

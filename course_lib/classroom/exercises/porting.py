@@ -1,0 +1,82 @@
+"""The exercises of lesson 11."""
+
+from torch import Tensor, tensor
+
+from course_lib.classroom.exercises.grading import Compared, Exercise
+
+
+def _filled(row: list[int], length: int) -> list[int]:
+    return row + [1] * (length - len(row))
+
+
+def _moved(weights: Tensor, old: list[str], new: list[str], otherwise: int) -> Tensor:
+    return weights[[old.index(token) if token in old else otherwise for token in new]]
+
+
+def _real(stoi: dict[str, int]) -> list[str]:
+    return [token for token in stoi if token == "<unk>" or stoi[token] != stoi["<unk>"]]
+
+
+def _last_of_each_id(pairs: list[tuple[str, int]]) -> list[str]:
+    return [token for _, token in sorted({number: token for token, number in pairs}.items())]
+
+
+EXERCISES: dict[str, Exercise] = {
+    "fixed_row": Compared(
+        cases=[([7], 3), ([7], 5), ([7, 8, 9], 4), ([], 3), ([7, 8], 2)],
+        right=lambda ids, length: _filled([2, *ids[: length - 2], 3], length),
+        advice="Cut the words to leave room for two markers, add the markers, and then pad.",
+        mistakes={
+            "The markers count towards the length too.": (
+                lambda ids, length: [2, *ids[:length], 3] + [1] * (length - len(ids))
+            ),
+            "The cut took <eos> off. Cut the words before you add the markers.": (
+                lambda ids, length: _filled([2, *ids, 3][:length], length)
+            ),
+            "The padding goes after <eos>, and not before it.": (
+                lambda ids, length: [2, *_filled(ids[: length - 2], length - 2), 3]
+            ),
+            "A sentence that is too long must be cut.": (
+                lambda ids, length: _filled([2, *ids, 3], length)
+            ),
+        },
+    ),
+    "move_rows": Compared(
+        cases=[
+            (tensor([[0.5], [7.0]]), ["<unk>", "a"], ["a", "<unk>"]),
+            (tensor([[0.5], [7.0]]), ["<unk>", "a"], ["a", "b", "<unk>"]),
+            (tensor([[1.0, 2], [3, 4], [5, 6]]), ["a", "b", "<unk>"], ["b", "<unk>", "a", "c"]),
+        ],
+        right=lambda weights, old, new: _moved(weights, old, new, old.index("<unk>")),
+        advice="Row i of the result is the old row of the token new_itos[i].",
+        mistakes={
+            "The old vocabulary's <unk> need not have id 0. Look it up.": (
+                lambda weights, old, new: _moved(weights, old, new, 0)
+            ),
+            "A new token needs a row too, or all later ids shift.": (
+                lambda weights, old, new: _moved(weights, old, [t for t in new if t in old], 0)
+            ),
+        },
+    ),
+    "rescue_itos": Compared(
+        cases=[
+            ({"<unk>": 0, "owl": 1, "emu": 0},),
+            ({"owl": 2, "emu": 0, "<unk>": 0, "elk": 1},),
+            ({"<pad>": 0, "<unk>": 1, "emu": 1, "owl": 2},),
+        ],
+        right=lambda stoi: sorted(_real(stoi), key=stoi.get),
+        advice="Keep <unk> and each token with another id than <unk>, in the order of their ids.",
+        mistakes={
+            "The stray words are still there, so later ids have shifted.": (
+                lambda stoi: sorted(stoi, key=stoi.get)
+            ),
+            "A stray word has taken the place of <unk>.": (
+                lambda stoi: _last_of_each_id(list(stoi.items()))
+            ),
+            "The right tokens, but a token's place in the list must be its id.": _real,
+            "The id of <unk> need not be 0. Look it up.": (
+                lambda stoi: sorted((t for t in stoi if stoi[t] or t == "<unk>"), key=stoi.get)
+            ),
+        },
+    ),
+}

@@ -1,0 +1,28 @@
+"""One distribution from a pointer-generator's two: writing a known word, and copying one."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from course_lib.models.translator import require_batch_first
+from course_lib.pipeline.batch import Padded
+
+
+def merge_copy_scores(generated: Tensor, copied: Tensor, source_map: Padded) -> Tensor:
+    """Add each source position's probability to that of the id which it would write.
+
+    `generated` is [batch, time, ids], and `copied` is [batch, time, source time]. The result is
+    [batch, time, ids + source time], which has room for a source of nothing but new words.
+    """
+    require_batch_first(source_map)
+    wanted = [*generated.shape[:2], source_map.ids.shape[1]]
+    if generated.ndim != 3 or list(copied.shape) != wanted or len(source_map.ids) != wanted[0]:
+        raise ValueError(
+            "Expected [batch, time, ids], [batch, time, source time] and [batch, source time], not "
+            f"{list(generated.shape)}, {list(copied.shape)} and {list(source_map.ids.shape)}. "
+            "Does the source map have the same markers as the source?"
+        )
+    real = source_map.mask[:, None, :]  # [batch, 1, source time]
+    places = source_map.ids[:, None, :].where(real, 0).expand_as(copied)
+    merged = F.pad(generated, (0, copied.shape[-1]))  # zeros, for the words that it cannot write
+    # Added and not assigned: a word may stand twice in the source, and be a known word as well.
+    return merged.scatter_add(2, places, copied.where(real, 0).to(merged.dtype))
