@@ -14,8 +14,8 @@ from packaging.version import Version
 import course_lib
 import course_lib.models
 
-FLOORS = ["pipeline", "models", "classroom"]
-REFERENCE = [ROOT / "docs" / f"{name}.md" for name in ("library", "files", "scaling")]
+FLOORS = ["pipeline", "models", "classroom", "commands"]
+REFERENCE = [ROOT / "docs" / f"{n}.md" for n in ("library", "files", "scaling", "from-torchtext")]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "summary.md", *REFERENCE]
 
 
@@ -30,13 +30,35 @@ def test_importing_the_library_loads_nothing_heavy():
     assert "torch" in loaded and not heavy & set(loaded)
 
 
-@pytest.mark.parametrize("floor", FLOORS[:-1])
-def test_a_floor_imports_nothing_from_above(floor):
-    above = tuple(f"course_lib.{name}" for name in FLOORS[FLOORS.index(floor) + 1 :])
-    for path in (ROOT / "course_lib" / floor).rglob("*.py"):
-        nodes = ast.walk(ast.parse(path.read_text("utf-8")))
-        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        assert not [module for module in modules if module.startswith(above)], path
+def floors_imported(source):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), "a relative import would hide its floor"
+            for alias in node.names:
+                name = f"{getattr(node, 'module', '')}.{alias.name}."
+                yield from (floor for floor in FLOORS if f"course_lib.{floor}." in name)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import course_lib.models",
+        "from course_lib import models",
+        "def late():\n    from course_lib.models.search import translate",
+    ],
+)
+def test_every_form_of_import_is_seen(source):
+    assert list(floors_imported(source)) == ["models"]
+
+
+def test_each_floor_imports_only_from_itself_and_below():
+    package = ROOT / "course_lib"
+    assert {path.parent.name for path in package.glob("*/__init__.py")} == set(FLOORS)
+    for height, floor in enumerate(FLOORS):
+        for path in (package / floor).rglob("*.py"):
+            assert set(floors_imported(path.read_text("utf-8"))) <= set(FLOORS[: height + 1]), path
+    for name in ("__init__.py", "material.py"):  # any floor may load these
+        assert set(floors_imported((package / name).read_text("utf-8"))) <= {"pipeline"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -118,9 +118,19 @@ def rows(layouts: Mapping[str, Rows], *, title: str) -> None:
 
 
 def images(
-    panels: Mapping[str, Any], *, title: str, xlabel: str, ylabel: str, scale: str, rows: int = 1
+    panels: Mapping[str, Any],
+    *,
+    title: str,
+    xlabel: str,
+    ylabel: str,
+    scale: str,
+    rows: int = 1,
+    chart: bool = False,
 ) -> None:
-    """A panel for each `name: [height, width]`, all on one scale of colour."""
+    """A panel for each `name: [height, width]`, all on one scale of colour.
+
+    A `chart`, unlike a photograph, has row 0 at the bottom and may be stretched.
+    """
     arrays = [np.asarray(panel) for panel in panels.values()]
     low, high = min(a.min() for a in arrays), max(a.max() for a in arrays)
     height, width = np.max([array.shape for array in arrays], axis=0)
@@ -128,8 +138,11 @@ def images(
     with canvas(title, max(7, 2.2 * columns), 1.2 + 1.8 * rows) as figure:
         table = figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
         for axes, name, array in zip(table.flat, panels, arrays):
-            image = axes.imshow(array, vmin=low, vmax=high, aspect="auto", interpolation="nearest")
+            image = axes.imshow(array, vmin=low, vmax=high, interpolation="nearest")
             axes.set(title=name, xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
+            axes.locator_params(integer=True)
+            if chart:
+                axes.set(aspect="auto", ylim=(-0.5, height - 0.5))
         figure.supxlabel(xlabel, fontsize=10)
         figure.supylabel(ylabel, fontsize=10)
         figure.colorbar(image, ax=table, label=scale)

@@ -86,7 +86,8 @@ def paired_bootstrap(
 
     first, wanted = _paired(baseline, references)
     second, _ = _paired(system, wanted)
-    systems, metric = [("baseline", first), ("system", second)], BLEU(lowercase=lowercase)
+    systems: list[Any] = [("baseline", first), ("system", second)]
+    metric = BLEU(lowercase=lowercase)
     signatures, results = PairedTest(systems, {"BLEU": metric}, [wanted], test_type="bs")()
     before, after = cast(list[Any], results["BLEU"])
     # For two equal scores sacrebleu can report its smallest p-value, as if the gap were certain.

@@ -49,8 +49,8 @@ def delimited_rows(
     names = [cell.strip() for cell in top[1]] if has_header else list(range(len(top[1])))
     wanted = wanted or [name for name in names if name != ""]
     places = [_place(column, names, f"{path}, line {top[0]}") for column in wanted]
-    rows = rows if has_header else itertools.chain([top], rows)
-    return wanted, _checked(rows, top, places, path, dialect)
+    body = rows if has_header else itertools.chain([top], rows)
+    return wanted, _checked(body, top, places, path, dialect)
 
 
 def _rows(lines: Iterable[str], path: FilePath, dialect: Dialect) -> Iterator[Row]:

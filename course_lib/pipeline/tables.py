@@ -42,7 +42,7 @@ def read_table(
 
 def _format(path: FilePath, given: str | None) -> str:
     ending = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if (kind := given or ENDINGS.get(ending)) not in ENDINGS.values():
+    if (kind := given or ENDINGS.get(ending, "")) not in ENDINGS.values():
         raise ValueError(
             f'Say what {path} is, with format="csv", "tsv" or "jsonl". '
             "A workbook must first be saved as CSV."
