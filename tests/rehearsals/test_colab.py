@@ -45,7 +45,11 @@ def test_a_lesson_installs_what_is_lacking_and_runs_with_no_restart(lesson, repo
     before = installed()
     notebook = with_claims(repository / "notebooks" / lesson.name)
     # Live, so that ipywidgets 7 builds the widgets, but with a test's short training.
-    short = "from course_lib import classroom; classroom.budget = lambda n, **k: k['under_test']"
+    short = (
+        "from course_lib import classroom\n"
+        "classroom.budget = lambda n, **k: k['under_test']\n"
+        "classroom.time_budget = lambda n, **k: {'steps': k['under_test']}"
+    )
     setup = next(i for i, cell in enumerate(notebook.cells) if cell.id == "course-setup")
     notebook.cells.insert(setup + 1, nbformat.v4.new_code_cell(short))
     done = open_alone(notebook, tmp_path, COURSE_MODE="live")

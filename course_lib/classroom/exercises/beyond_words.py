@@ -84,10 +84,16 @@ EXERCISES: dict[str, Exercise] = {
             (tensor([[1, 3], [2, 1], [2, 2]]),),
         ],
         right=lambda sizes: _inside(sizes[:, 0])[:, :, None] & _inside(sizes[:, 1])[:, None],
-        advice="Give booleans: True where a row is within the height, and a column the width.",
+        advice="Give booleans: True where a row is within the height, and a column the width. "
+        "To combine the rows' mask with the columns', give each the axis that it lacks.",
         mistakes={
             "Height and width have changed places.": (
                 lambda sizes: _inside(sizes[:, 1])[:, :, None] & _inside(sizes[:, 0])[:, None]
+            ),
+            "Rows and columns count from 0, so compare with < and not with <=.": (
+                lambda sizes: (
+                    _inside(sizes[:, 0] + 1)[:, :-1, None] & _inside(sizes[:, 1] + 1)[:, None, :-1]
+                )
             ),
             "A pixel is real only if both its row and its column are.": (
                 lambda sizes: _inside(sizes[:, 0])[:, :, None] | _inside(sizes[:, 1])[:, None]
@@ -111,9 +117,13 @@ EXERCISES: dict[str, Exercise] = {
             (torch.arange(12.0).view(6, 2), tensor([0, 1, 1, 1, 2, 2])),
         ],
         right=lambda nodes, owners: _sums(nodes, owners) / owners.bincount()[:, None],
-        advice="Give a row for each graph, as wide as a node's vector.",
+        advice="Give a row for each graph, as wide as a node's vector. To divide the rows, "
+        "the counts must be [graphs, 1].",
         mistakes={
             "Those are sums. Divide each by its graph's number of nodes.": _sums,
+            "The zeros that you started from were counted as one more node.": (
+                lambda nodes, owners: _sums(nodes, owners) / (owners.bincount()[:, None] + 1)
+            ),
             "Divide by each graph's own number of nodes, and not by all of them.": (
                 lambda nodes, owners: _sums(nodes, owners) / len(nodes)
             ),

@@ -53,6 +53,11 @@ EXERCISES: dict[str, Exercise] = {
             "The old vocabulary's <unk> need not have id 0. Look it up.": (
                 lambda weights, old, new: _moved(weights, old, new, 0)
             ),
+            "A new token gets a copy of the row of <unk>, and not zeros.": (
+                lambda weights, old, new: [
+                    weights[old.index(token)] if token in old else 0 * weights[0] for token in new
+                ]
+            ),
             "A new token needs a row too, or all later ids shift.": (
                 lambda weights, old, new: _moved(weights, old, [t for t in new if t in old], 0)
             ),
