@@ -48,3 +48,10 @@ def test_unfit_windows_are_refused(size, options, message):
     windows = cl.BPTTWindows(range(size), 1, 2, evaluation=True, **options)
     with pytest.raises(ValueError, match=message):
         models.evaluate_language_model(models.LanguageModel(7, width=8), windows)
+
+
+def test_no_state_is_carried_between_a_streams_lines(write):
+    stream = cl.TextStream(write("a\nb\n"), str.split, cl.Vocab.build([]), batch_size=1)
+    with pytest.raises(ValueError, match="carry_state=False"):
+        models.evaluate_language_model(NoMemory(4, 4), stream)
+    assert models.evaluate_language_model(NoMemory(4, 4), stream, carry_state=False) > 0

@@ -91,3 +91,8 @@ def test_resuming_behind_prefetching_workers():
 def test_bad_columns_are_named(data, message):
     with pytest.raises((TypeError, ValueError), match=message):
         cl.bucket_loader(data, batch_size=2)
+
+
+def test_a_number_past_int64_is_refused_and_not_rounded():
+    with pytest.raises(ValueError, match="'hash', row 1"):
+        cl.bucket_loader({"hash": [7, 2**63 + 5]}, batch_size=2)

@@ -190,3 +190,17 @@ def test_a_run_in_seconds_follows_the_whole_schedule_by_the_clock(monkeypatch):
 def test_a_run_needs_one_length(length):
     with pytest.raises((TypeError, ValueError), match="seconds"):
         models.train(untrained(), [], None, **length)
+
+
+def test_training_can_resume_at_the_very_end_of_an_epoch():
+    model, loader = untrained(), cl.bucket_loader({"x": [[2, 4, 3]]}, batch_size=1)
+    loader.batch_sampler.set_epoch(0, start=1)
+    assert (
+        len(models.train(model, loader, lambda b: model.loss(b["x"], b["x"]), steps=2).losses) == 2
+    )
+
+
+def test_padding_on_the_left_is_refused():
+    padded = cl.pad([[2, 4, 3], [2, 3]])
+    with pytest.raises(ValueError, match="on the right"):
+        untrained().loss(padded.repad(left=True), padded)

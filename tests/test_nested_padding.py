@@ -77,3 +77,8 @@ def test_repad_moves_the_mask_too_and_can_be_undone():
     left = padded.repad(0, length=3, left=True)
     assert left.ids.tolist() == [[0, 4, 1], [0, 0, 5], [0, 0, 0]] and left.mask.equal(left.ids > 0)
     assert left.repad(length=2).ids.equal(padded.ids)
+
+
+def test_repad_does_not_round_its_fill():
+    with pytest.raises(ValueError, match="0.5"):
+        cl.pad([[4]]).repad(0.5, length=2)

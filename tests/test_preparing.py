@@ -3,6 +3,7 @@
 from dataclasses import astuple
 
 import pytest
+import torch
 from datasets import Dataset, DatasetDict
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,3 +113,22 @@ def test_the_other_tools_take_a_dataset_too(wmt, tmp_path):
         cl.bucket_loader(DatasetDict(train=wmt), batch_size=2)
     with pytest.raises(TypeError, match="Row 1"):
         cl.bucket_loader(Dataset.from_dict({"ids": [[1], None]}), batch_size=2)
+
+
+def test_a_missing_value_does_not_turn_a_limit_off():
+    with pytest.raises(TypeError, match="'de', row 1: None"):
+        cl.limit_lengths({"de": [[4] * 9, None], "en": [[4], [5]]}, max_length=3)
+
+
+def test_dicts_and_tensors_are_grouped_by_what_they_hold():
+    for rows in ([{"de": "Eule"}, {"de": "Elch"}, {"de": "EULE"}], torch.tensor([[4], [5], [4]])):
+        splits = cl.split_columns({"x": rows, "n": range(3)}, {"a": 0.5, "b": 0.5}, by="x")
+        assert sorted(split["n"] for split in splits.values()) == [[0, 2], [1]]
+
+
+def test_a_datasets_choice_of_columns_holds_and_its_transform_is_not_skipped():
+    dataset = Dataset.from_dict(PAIRS)
+    (batch,) = cl.bucket_loader(dataset.with_format("torch", columns=["en"]), batch_size=4)
+    assert list(batch.keys()) == ["en"]
+    with pytest.raises(ValueError, match="transform"):
+        cl.bucket_loader(dataset.with_transform(dict), batch_size=4)

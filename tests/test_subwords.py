@@ -82,3 +82,11 @@ def test_a_file_in_version_1_still_gives_the_same_ids():
     stored = cl.SubwordTokenizer.load(Path(__file__).parent / "stored" / "subwords-1.json")
     assert stored("an owl é") == ["▁an", "▁owl", "▁", "<0xC3>", "<0xA9>"]
     assert stored.vocab.encode(["<eos>", "<0xC3>"]) == [3, 4 + 0xC3] and len(stored.vocab) == 274
+
+
+def test_target_first_keeps_roles_and_counts_and_refuses_untokenized_text():
+    vocab = cl.Vocab.build([["eule", "owl"]], specials=["<s>"], bos="<s>")
+    renumbered, size = cl.target_first(vocab, [["owl"]])
+    assert (renumbered.bos_id, renumbered.counts, size) == (0, vocab.counts, 2)
+    with pytest.raises(TypeError):
+        cl.target_first(vocab, ["owl"])

@@ -131,3 +131,21 @@ def test_parsers_turn_cells_into_values_and_a_failure_has_its_line(write):
         cl.read_table(write('t,y\n"a\nb",1\nc,\n', "a.csv"), parsers={"y": int})
     with pytest.raises(ValueError, match="parser for .'label'"):
         cl.read_aligned(paths, parsers={"label": int})
+
+
+def test_pandas_index_leaves_the_header_of_one_column_a_header(write):
+    assert cl.read_table(write(",text\n0,owl\n1,elk\n", "a.csv")) == {"text": ["owl", "elk"]}
+
+
+def test_a_tsv_file_of_one_column_is_not_cut_at_commas_unasked(write):
+    path = write("Hello, owl\nBye, elk\n", "a.tsv")
+    with pytest.raises(ValueError, match="Name one as `delimiter`"):
+        cl.read_table(path, [0])
+    assert cl.read_table(path, [0], delimiter="\t") == {0: ["Hello, owl", "Bye, elk"]}
+    assert cl.read_table(path, [0], delimiter=",") == {0: ["Hello", "Bye"]}
+
+
+def test_a_row_cannot_slip_into_the_empty_end_of_a_header(write):
+    with pytest.raises(ValueError, match="line 2: 3 cell.*has 2"):
+        cl.read_table(write("text,y,\nHello, owl,1\n", "a.csv"), ["text", "y"])
+    assert cl.read_table(write("a,b,\nc,d,e\n", "a.csv"), [1]) == {1: ["b", "d"]}

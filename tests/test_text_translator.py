@@ -75,3 +75,11 @@ def test_a_bad_file_is_explained_and_its_code_never_runs(tmp_path):
     with pytest.raises(ValueError, match="damaged"):
         TextTranslator.load(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_renamed_and_unused_specials_are_saved(tmp_path):
+    translator = untrained()
+    itos = ["<unk>", "<pad>", "<s>", *TOKENIZER.vocab.itos[3:-1], "<unused0>"]
+    translator.vocab = cl.Vocab(itos, specials=[*itos[:4], "<unused0>"], bos="<s>")
+    translator.save(tmp_path)
+    assert TextTranslator.load(tmp_path).vocab == translator.vocab

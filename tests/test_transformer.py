@@ -151,3 +151,13 @@ def test_in_16_bits_a_cpu_meets_few_shapes_and_gets_the_same_numbers(monkeypatch
         for x in (torch.randn(rows, 3, 8) for rows in range(1, 40)):
             assert torch.allclose(linear(x, weight), plain(x, weight), atol=0.1)
     assert len(shapes) == 2
+
+
+def test_muon_calls_a_closure():
+    weight = torch.nn.Parameter(torch.eye(2))
+
+    def closure():
+        (loss := weight.sum()).backward()
+        return loss
+
+    assert Muon([weight], 0.1, 0, torch.float32).step(closure) == 2 and weight.sum() < 2

@@ -24,12 +24,18 @@ def grid(
     legend: Sequence[str] = (),
     row_names: Sequence[str] = (),
 ) -> None:
-    """Text in cells. `colours` has a small number for each cell, and `legend` their meanings."""
-    tints = [to_rgba(colour, 0.35) for colour in PALETTE]
-    fills = [
-        [tints[0 if colours is None else int(colours[r][c]) % len(tints)] for c in range(len(row))]
+    """Text in cells. `colours` has a small number for each cell, and `legend` their meanings.
+
+    The number -1 is grey, and comes last in the legend.
+    """
+    numbers = [
+        [0 if colours is None else int(colours[r][c]) for c in range(len(row))]
         for r, row in enumerate(cells)
     ]
+    fills = [list(map(_tint, row)) for row in numbers]
+    tints = list(map(_tint, range(len(legend))))
+    if any(-1 in row for row in numbers):
+        tints[-1:] = [_tint(-1)]
     longest = max((len(str(cell)) for row in cells for cell in row), default=1)
     needed = max(map(len, cells), default=1) * (0.085 * longest + 0.12)  # inches, at full size
     width = min(max(needed + 1.4, 6), 10)
@@ -44,6 +50,10 @@ def grid(
             figure.legend(handles=patches, loc="outside lower center", ncols=len(legend))
 
 
+def _tint(number: int) -> Any:
+    return "#EEEEEE" if number < 0 else to_rgba(PALETTE[number % len(PALETTE)], 0.35)
+
+
 def batches(plans: Mapping[str, Rows], *, title: str) -> None:
     """Who lands in which batch: a panel for each plan, with a row a batch."""
     last = max(index for plan in plans.values() for batch in plan for index in batch)
@@ -56,7 +66,7 @@ def batches(plans: Mapping[str, Rows], *, title: str) -> None:
                 [colormaps["viridis"](i / max(last, 1), 0.55) for i in batch] for batch in plan
             ]
             _cells(axes, plan, fills, font_size=10)
-            axes.set(title=name, xlabel="place in the batch", ylabel="batch")
+            axes.set(title=name, xlabel="slot in the batch", ylabel="batch")
         figure.supxlabel("Colour follows the index: purple is early, yellow is late.", fontsize=9)
 
 
@@ -108,10 +118,7 @@ def rows(layouts: Mapping[str, Rows], *, title: str) -> None:
         panels = figure.subplots(1, len(layouts), squeeze=False)[0]
         for axes, (name, layout) in zip(panels, layouts.items()):
             cells = [["·" if n < 0 else chr(ord("A") + n % 26) for n in row] for row in layout]
-            fills = [
-                ["#EEEEEE" if n < 0 else to_rgba(PALETTE[n % len(PALETTE)], 0.45) for n in row]
-                for row in layout
-            ]
+            fills = [list(map(_tint, row)) for row in layout]
             _cells(axes, cells, fills, font_size=10)
             axes.set(title=name, xlabel="place in the row", ylabel="row", ylim=(height - 0.5, -0.5))
         figure.supxlabel("Each letter is a document, and a dot is padding.", fontsize=9)

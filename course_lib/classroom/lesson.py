@@ -81,14 +81,14 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 def check_setup() -> None:
     """Print what is installed, and what to do about anything that is not."""
-    print(f"{'Python':12}{platform.python_version()}")
+    print(f"{'Python':15}{platform.python_version()}")
     missing = []
     for package in PACKAGES:
         try:
-            print(f"{package:12}{metadata.version(package)}")
+            print(f"{package:15}{metadata.version(package)}")
         except metadata.PackageNotFoundError:
             missing.append(package)
-    print(f"{'device':12}{pick_device()}")
+    print(f"{'device':15}{pick_device()}")
     if missing:
         print(f"\nSome are missing. Run: pip install {' '.join(missing)}")
     else:

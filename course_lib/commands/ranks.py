@@ -23,24 +23,24 @@ PATIENCE = timedelta(days=2)  # the others wait while rank 0 encodes the corpus
 class Ranks:
     device: torch.device
     rank: int = 0
-    count: int = 1
+    world_size: int = 1
 
     def gather(self, mine: Result) -> list[Result]:
         """What each rank gave, in order of rank."""
-        everyone: list[Any] = [mine] * self.count
-        if self.count > 1:
+        everyone: list[Any] = [mine] * self.world_size
+        if self.world_size > 1:
             dist.all_gather_object(everyone, mine)
         return everyone
 
     def total(self, mine: int) -> int:
-        if self.count == 1:
+        if self.world_size == 1:
             return mine
         dist.all_reduce(number := torch.tensor(mine))
         return int(number)
 
     def on_first(self, job: Callable[[], Result]) -> Result:
         """Rank 0 alone does the job. All get its result, or its error."""
-        if self.count == 1:
+        if self.world_size == 1:
             return job()
         outcome: list[Any] = [None]
         if self.rank == 0:
@@ -54,7 +54,7 @@ class Ranks:
         return outcome[0]
 
     def sharing_gradients(self, module: nn.Module) -> nn.Module:
-        return DistributedDataParallel(module) if self.count > 1 else module
+        return DistributedDataParallel(module) if self.world_size > 1 else module
 
 
 @contextmanager

@@ -73,13 +73,15 @@ class Run:
             max_tokens=max(recipe.max_tokens, longest, int(columns["target"].lengths.max())),
             seed=settings.seed,
             rank=ranks.rank,
-            world_size=ranks.count,
+            world_size=ranks.world_size,
             pin_memory=ranks.device.type == "cuda",
         )
         self.history, self.examples, self.validated, self.best = History(), 0, 0, -math.inf
         self.saved_at = 0.0
         weights = sum(weight.numel() for weight in self.model.parameters())
-        where = f"{ranks.device}" + f", as one of {ranks.count} ranks," * (ranks.count > 1)
+        where = f"{ranks.device}" + f", as one of {ranks.world_size} ranks," * (
+            ranks.world_size > 1
+        )
         dtype = str(precision).removeprefix("torch.")
         print(f"{len(vocab):,} subwords, {weights:,} weights, on {where} in {dtype}.")
 
@@ -129,7 +131,7 @@ class Run:
         from tqdm.auto import tqdm
 
         self.require_finite()
-        mine = self.valid[self.ranks.rank :: self.ranks.count]
+        mine = self.valid[self.ranks.rank :: self.ranks.world_size]
         lines = self.translator.translate([source for source, _ in mine], beam=1)
         shares = self.ranks.gather([(line, pair[1]) for line, pair in zip(lines, mine)])
         found, references = zip(*(pair for share in shares for pair in share))

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from course_lib.models.hardware import device_of
 from course_lib.models.training import History, evaluating, train
 from course_lib.pipeline.bptt import BPTTWindows, Window
+from course_lib.pipeline.stream import TextStream
 
 State = tuple[Tensor, Tensor]  # an LSTM's hidden and cell values, each [1, batch, width]
 
@@ -78,6 +79,8 @@ def evaluate_language_model(
 
 
 def _check(windows: Iterable[Window], carry_state: bool) -> None:
+    if carry_state and isinstance(windows, TextStream):
+        raise ValueError("A stream's lines don't follow one another. Pass carry_state=False.")
     if not isinstance(windows, BPTTWindows):
         return
     if windows.time_first:

@@ -15,18 +15,19 @@ from course_lib.models.hardware import device_of, pick_precision
 
 # s -> a s + b s³ + c s⁵ lifts small values fast and keeps all near 1. These are Keller Jordan's.
 A, B, C = 3.4445, -4.7750, 2.0315
+ROUNDS = 3
 
 
-def orthogonalize(matrices: Tensor, rounds: int = 3) -> Tensor:
+def orthogonalize(matrices: Tensor) -> Tensor:
     """Bring the strength of each direction towards 1, roughly. [matrices, rows, columns]"""
     if matrices.shape[1] > matrices.shape[2]:  # work on the smaller of the two squares
-        return orthogonalize(matrices.mT, rounds).mT
+        return orthogonalize(matrices.mT).mT
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
     square = x @ x.mT  # [matrices, rows, rows]
     # Scale each row as far as is safe, which saves about two rounds: no strength passes 1.
     scale = square.abs().sum(dim=2, keepdim=True).clamp(min=1e-12).rsqrt()
     x, square = x * scale, square * scale * scale.mT
-    for done in range(rounds):
+    for done in range(ROUNDS):
         square = x @ x.mT if done else square
         x = torch.baddbmm(x, torch.baddbmm(square, square, square, beta=B, alpha=C), x, beta=A)
     return x
@@ -43,6 +44,7 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        loss = torch.enable_grad()(closure)() if closure else None  # as Lightning calls it
         for group in self.param_groups:
             by_shape = defaultdict(list)  # matrices of one shape go through together
             for weight in group["params"]:
@@ -53,6 +55,7 @@ class Muon(torch.optim.Optimizer):
                 size = group["lr"] * max(1, rows / columns) ** 0.5
                 for weight, step in zip(weights, orthogonalize(steps.to(self.precision))):
                     weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(step, alpha=size)
+        return loss
 
     def _look_ahead(self, weight: Any, momentum: float) -> Tensor:
         """Nesterov's momentum: the running mean of the gradients, leaning towards the newest."""

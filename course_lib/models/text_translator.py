@@ -63,6 +63,7 @@ class TextTranslator:
             "weights": self.model.state_dict(),
             "subwords": self.tokenizer.model,
             "itos": self.vocab.itos,
+            "vocab_options": {"specials": self.vocab.specials, **self.vocab.renamed_roles()},
             "longest": self.longest,
         }
 
@@ -71,7 +72,8 @@ class TextTranslator:
         model = MODELS[saved["model"]](**saved["options"])
         model.load_state_dict(saved["weights"])
         tokenizer = SubwordTokenizer(saved["subwords"])
-        return cls(model, tokenizer, Vocab(saved["itos"]), saved["longest"])
+        vocab = Vocab(saved["itos"], **saved.get("vocab_options", {}))
+        return cls(model, tokenizer, vocab, saved["longest"])
 
 
 def tidy(text: str) -> str:

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import itertools
 import math
 import os
 import time
@@ -146,13 +147,13 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 
 def _epochs(batches: Iterable[Any]) -> Iterator[Any]:
-    while True:
+    for epoch in itertools.count():
         empty = True
         for batch in batches:
             if len(batch):  # a filter may have emptied it
                 empty = False
                 yield batch
-        if empty:
+        if empty and epoch:  # the first may have been resumed at its very end
             require_many_passes(batches, "The source of batches")
             raise ValueError("An epoch gave no batches, so there is nothing to train on.")
 

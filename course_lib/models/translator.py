@@ -121,3 +121,5 @@ def attend(queries: Tensor, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tens
 def require_batch_first(padded: Padded) -> None:
     if padded.time_first:
         raise ValueError("The translator takes batch-first batches. Leave time_first off.")
+    if padded.left:
+        raise ValueError("The translator takes its padding on the right. Leave `left` off.")

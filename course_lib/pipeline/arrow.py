@@ -9,7 +9,12 @@ from course_lib.pipeline.ragged import Ragged
 
 def arrow_columns(dataset: Any) -> dict[str, Any]:
     """A column of dicts, such as WMT14's `translation`, becomes `translation.de` and so on."""
+    chosen = dataset.format
+    if chosen["type"] == "custom":
+        raise ValueError("This Dataset has a transform, which would be skipped. Apply it by `map`.")
     table = dataset.with_format("arrow")[:]  # with any shuffle, filter or select applied
+    if not chosen["output_all_columns"]:
+        table = table.select(chosen["columns"])
     while (flatter := table.flatten()).column_names != table.column_names:
         table = flatter
     return {name: _column(table[name]) for name in table.column_names}

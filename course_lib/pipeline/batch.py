@@ -7,7 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from course_lib.pipeline.arguments import require_whole
+from course_lib.pipeline.arguments import require_fill, require_whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,7 @@ class Padded:
     lengths: Tensor  # [batch]
     mask: Tensor  # has each dimension of ids that was padded, and is True at real tokens
     time_first: bool = False
+    left: bool = False  # the padding comes before the tokens
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Self:
         """Move ids and mask. Lengths stay on the CPU, where `pack_padded_sequence` needs them."""
@@ -27,6 +28,7 @@ class Padded:
     def repad(self, pad_id: float = 1, *, length: int | None = None, left: bool = False) -> Self:
         """The same sequences in rows of exactly `length`, or with their padding on the left."""
         require_whole(int(self.lengths.max()) if len(self.lengths) else 0, length=length)
+        require_fill(pad_id, floats=self.ids.is_floating_point())
         if self.mask.ndim != 2:
             raise ValueError("repad is for sequences that were padded along one dimension.")
         ids, real = self._turned(self.ids), self._turned(self.mask)  # batch-first
@@ -34,7 +36,7 @@ class Padded:
         mask = (steps.flip(0) if left else steps) < real.sum(dim=1, keepdim=True)  # [batch, time]
         filled = ids.new_full((*mask.shape, *ids.shape[2:]), pad_id)
         filled[mask] = ids[real]
-        return replace(self, ids=self._turned(filled), mask=self._turned(mask))
+        return replace(self, ids=self._turned(filled), mask=self._turned(mask), left=left)
 
     def _turned(self, tensor: Tensor) -> Tensor:
         return tensor.transpose(0, 1).contiguous() if self.time_first else tensor

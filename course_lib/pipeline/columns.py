@@ -59,6 +59,8 @@ def make_column(name: str, items: Any, dims: int = 1) -> Column:
                     f"Column {name!r} must hold all numbers, all strings or all sequences, "
                     f"but row {number} is {str(item)[:40]}."
                 )
+            if isinstance(item, int | np.integer) and item >= 2**63:
+                raise ValueError(f"Column {name!r}, row {number}: too large for int64. Use str.")
         return as_torch_expects(np.array(items))
     try:
         return Ragged.from_rows(items)

@@ -50,7 +50,7 @@ def delimited_rows(
     wanted = wanted or [name for name in names if name != ""]
     places = [_place(column, names, f"{path}, line {top[0]}") for column in wanted]
     body = rows if has_header else itertools.chain([top], rows)
-    return wanted, _checked(body, top, places, path, dialect)
+    return wanted, _checked(body, top, places, path, dialect, has_header)
 
 
 def _rows(lines: Iterable[str], path: FilePath, dialect: Dialect) -> Iterator[Row]:
@@ -119,10 +119,18 @@ def _find_shape(
     if 2 * scores[best] < max(map(len, tops.values())) or not scores[best]:  # a single column
         return next(iter(tops)), 0
     rivals = sorted({d.delimiter for d in scores if scores[d] == scores[best]})
+    if not (first := next(iter(tops))).quoted and first.delimiter != best.delimiter:
+        rivals.append(first.delimiter)  # a TSV file of one column may be full of commas
     if len(rivals) > 1 and best.quoted:
         raise ValueError(f"{path} could be split at any of {rivals}. Name one as `delimiter`.")
-    filled = [sum(bool(cell.strip()) for cell in row) for row in tops[best]]
-    return best, next((n for n, count in enumerate(filled) if count > 1), 0) if has_header else 0
+    headers = (number for number, row in enumerate(tops[best]) if _is_no_title(row))
+    return best, next(headers, 0) if has_header else 0
+
+
+def _is_no_title(row: list[str]) -> bool:
+    """A title fills one cell. So does pandas' header for one column, whose index has no name."""
+    filled = [bool(cell.strip()) for cell in row]
+    return sum(filled) > 1 or filled == [False, True]
 
 
 def find_name(name: str, names: list[Any], place: str) -> int | None:
@@ -149,11 +157,11 @@ def _place(column: str | int, names: list[Any], place: str) -> int:
 
 
 def _checked(
-    rows: Iterator[Row], top: Row, places: list[int], path: FilePath, dialect: Dialect
+    rows: Iterator[Row], top: Row, places: list[int], path: FilePath, dialect: Dialect, named: bool
 ) -> Iterator[Row]:
     """A row with a cell too many or too few has slipped, and no cell of it can be trusted."""
-    width = len(top[1])
     needed = 1 + max(places + [n for n, cell in enumerate(top[1]) if cell.strip()])
+    width = needed if named else len(top[1])  # a header's last delimiter opens no column
     quoting = "" if dialect.quoted else ', with format="csv"'
     for number, cells in rows:
         if len(cells) < needed or any(cells[width:]):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from course_lib.pipeline.arguments import require_whole
+from course_lib.pipeline.arguments import require_fill, require_whole
 from course_lib.pipeline.batch import Padded
-from course_lib.pipeline.ragged import Ragged, require_fill
+from course_lib.pipeline.ragged import Ragged
 
 
 class Nested:
@@ -29,7 +29,7 @@ class Nested:
             if depth < self.dims:
                 parts = [inner for part in parts for inner in part]
         values = Ragged.from_rows(parts).values  # [real places, ...]
-        require_fill(pad_id, values)
+        require_fill(pad_id, floats=values.dtype.kind == "f")
         ids = np.full(mask.shape + values.shape[1:], pad_id, values.dtype)
         ids[mask] = values
         if time_first:

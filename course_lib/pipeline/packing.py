@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from course_lib.pipeline.arguments import require_whole
-from course_lib.pipeline.ragged import Ragged, require_fill
+from course_lib.pipeline.arguments import require_fill, require_whole
+from course_lib.pipeline.ragged import Ragged
 from course_lib.pipeline.shards import ShardedColumn
 
 
@@ -43,7 +43,7 @@ class PackedRows(Dataset[Packed]):
 
     def __init__(self, documents: Iterable[Any], length: int, *, pad_id: int = 1) -> None:
         require_whole(1, length=length)
-        require_fill(pad_id, np.zeros(0, np.int64))
+        require_fill(pad_id, floats=False)
         self._ids, self.length, self._pad_id = _as_documents(documents), length, pad_id
         places = np.maximum(self._ids.lengths - 1, 0)  # [documents]
         counts = -(-places // length)  # each document's parts: all but the last fill a row

@@ -57,7 +57,9 @@ def limit_lengths(
     `on` names the columns to measure. By default it is all that hold sequences.
     """
     table, limits = as_columns(columns), LengthLimits(min_length, max_length, truncate)
-    sequences = [name for name, rows in table.items() if set(map(_kind, rows)) <= {"sequences"}]
+    sequences = [
+        name for name, rows in table.items() if not rows or "sequences" in map(_kind, rows)
+    ]
     measured = sequences if on is None else [on] if isinstance(on, str) else list(on)
     require_columns(measured, table)
     if not measured or not set(measured) <= set(sequences):
@@ -65,6 +67,10 @@ def limit_lengths(
             f"Lengths are counted in tokens, and the columns that hold them are {sequences}. "
             "Tokenize the text first."
         )
+    for name in measured:
+        for number, row in enumerate(table[name]):
+            if _kind(row) != "sequences":
+                raise TypeError(f"Column {name!r}, row {number}: {row!r:.40} is no list of tokens.")
     rows, counts = limits.keep(np.array([list(map(len, table[name])) for name in measured]).T)
     kept = _pick(table, rows)
     return kept | {name: [row[:max_length] for row in kept[name]] for name in measured}, counts
@@ -125,6 +131,9 @@ def sameness(value: Any) -> Hashable:
     """A key under which texts that differ only in letter case or spacing are equal."""
     if isinstance(value, str):
         return " ".join(value.casefold().split())
+    if isinstance(value, Mapping):
+        return frozenset((key, sameness(item)) for key, item in value.items())
+    value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(sameness, value)) if hasattr(value, "__len__") else value
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from course_lib.pipeline.arguments import require_fill
 from course_lib.pipeline.batch import Padded
 
 UNEVEN = "The examples differ in size past their first dimension. Say in how many, with `dims`."
@@ -53,7 +54,7 @@ class Ragged:
 
     def take(self, rows: np.ndarray, pad_id: float, time_first: bool = False) -> Padded:
         """Cut the rows out with one gather. NumPy does this faster than torch at batch size."""
-        require_fill(pad_id, self.values)
+        require_fill(pad_id, floats=self.values.dtype.kind == "f")
         starts = self.offsets[rows]  # [batch]
         lengths = self.offsets[rows + 1] - starts  # [batch]
         steps = np.arange(lengths.max(initial=0))  # [time]
@@ -85,13 +86,6 @@ def _end_to_end(arrays: list[np.ndarray]) -> np.ndarray:
     if len({array.shape[1:] for array in filled}) > 1:
         raise ValueError(UNEVEN)
     return as_torch_expects(np.concatenate(filled) if filled else np.zeros(0, np.int64))
-
-
-def require_fill(pad_id: Any, values: np.ndarray) -> None:
-    if pad_id is None:
-        raise ValueError("pad_id is None: does the vocabulary have a padding token?")
-    if isinstance(pad_id, float) and not pad_id.is_integer() and values.dtype.kind != "f":
-        raise ValueError(f"Whole numbers cannot be padded with {pad_id}. Make them floats first.")
 
 
 def as_torch_expects(values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from course_lib.pipeline.epochs import EpochSampler
 class EvenBatchSampler(EpochSampler):
     """Share a sampler's order evenly among `batch_size` columns, as `batchify` does with ids.
 
-    Place j of each batch then follows on from place j of the batch before. What doesn't divide
+    Slot j of each batch then follows on from slot j of the batch before. What doesn't divide
     goes to the first columns and makes a short last batch, unless `drop_last`.
     """
 

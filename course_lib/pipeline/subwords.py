@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from course_lib.pipeline.arguments import require_whole
-from course_lib.pipeline.counts import require_tokens
+from course_lib.pipeline.counts import count_tokens, require_tokens
 from course_lib.pipeline.files import FilePath
 from course_lib.pipeline.formats import read_json, write_json
 from course_lib.pipeline.vocab import ROLES, Vocab
@@ -105,9 +105,10 @@ def target_first(vocab: Vocab, targets: Iterable[Iterable[str]]) -> tuple[Vocab,
 
     A model then scores only the first ids, and spends nothing on tokens that it never writes.
     """
-    written = {*vocab.specials, *(token for tokens in targets for token in tokens)}
+    written = {*vocab.specials, *count_tokens(targets)}
     itos = sorted(vocab, key=lambda token: token not in written)  # stable: the specials stay put
-    return Vocab(itos, specials=vocab.specials), sum(token in written for token in itos)
+    renumbered = Vocab(itos, specials=vocab.specials, counts=vocab.counts, **vocab.renamed_roles())
+    return renumbered, sum(token in written for token in itos)
 
 
 def _require_text(text: str) -> str:

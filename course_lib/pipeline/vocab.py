@@ -127,13 +127,12 @@ class Vocab:
 
     def save(self, path: FilePath) -> None:
         """Write JSON, in which any token survives: a space or a newline too."""
-        roles = {role: name for role, name in self._roles.items() if name != ROLES[role]}
         counts = {token: int(count) for token, count in self.counts.items()}
         write_json(
             path,
             FORMAT,
             VERSION,
-            roles=roles,
+            roles=self.renamed_roles(),
             specials=self.specials,
             itos=self.itos,
             counts=counts,
@@ -147,6 +146,9 @@ class Vocab:
         with read_json(path, FORMAT, VERSION, advice) as saved:
             itos, specials, counts = saved["itos"], saved["specials"], saved["counts"]
             return cls(itos, specials=specials, counts=counts, **saved["roles"])
+
+    def renamed_roles(self) -> dict[str, str]:
+        return {role: name for role, name in self._roles.items() if name != ROLES[role]}
 
     def _marker(self, role: str, marker_id: int | None, wanted: bool) -> list[int]:
         if not wanted:

@@ -158,7 +158,7 @@ EXERCISES: dict[str, Exercise] = {
             "The first batch has nothing to follow, so leave it out of the total.": (
                 lambda batches: sum(_steps(batches)) / len(list(chain(*batches)))
             ),
-            "The index must follow on in the same place: each place has its own state.": (
+            "The index must follow on in the same slot: each slot has its own state.": (
                 lambda batches: (
                     sum(i - 1 in before for before, after in pairwise(batches) for i in after)
                     / len(_steps(batches))
@@ -167,7 +167,7 @@ EXERCISES: dict[str, Exercise] = {
             "That is a mean of means, in which a short batch weighs as much as a full one.": (
                 lambda batches: fmean(fmean(_steps(list(pair))) for pair in pairwise(batches))
             ),
-            "Count places, not whole batches.": lambda batches: (
+            "Count slots, not whole batches.": lambda batches: (
                 sum(all(_steps(list(pair))) for pair in pairwise(batches)) / (len(batches) - 1)
             ),
         },

@@ -43,7 +43,8 @@ EXERCISES: dict[str, Exercise] = {
             (torch.arange(12.0).view(3, 2, 2), tensor([[T, T], [T, N], [T, T]])),
         ],
         right=lambda v, mask: _real_sum(v, mask) / mask.sum(dim=1, keepdim=True).clamp(min=1),
-        advice="Add up each word's real tags, and divide by their number, or by 1 if it has none.",
+        advice="Add up each word's real tags, and divide by their number, or by 1 if it has none. "
+        "Mind the shapes: the mask needs an axis for the width, and so do the counts.",
         mistakes={
             "The padding's vectors were counted. Use the mask.": lambda v, mask: v.mean(dim=1),
             "The sum is right. Divide by the number of real tags, and not of all places.": (

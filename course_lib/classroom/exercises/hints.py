@@ -46,7 +46,7 @@ HINTS = {
     ),
     "share_following": (
         "`zip(batches, batches[1:])` pairs each batch with the next.",
-        "A second `zip`, of those two batches, pairs place with place and stops at the shorter. "
+        "A second `zip`, of those two batches, pairs slot with slot and stops at the shorter. "
         "Collect all the answers to `new == old + 1` in one list, and take its mean.",
     ),
     "cut_by_budget": (
