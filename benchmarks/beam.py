@@ -21,7 +21,8 @@ BEAM = 5
 def plain_search(model: Any, source: list[int], vocab: Any) -> list[str]:
     """A fair rival: it encodes once, steps the beam together, and scores only the last place."""
     memory, real = model.encode(cl.pad([source]))
-    tokens, scores, finished = torch.tensor([[vocab.bos_id]]), torch.zeros(1), []
+    tokens, scores = torch.tensor([[vocab.bos_id]]), torch.zeros(1)
+    finished: list[tuple[float, list[int]]] = []
     while len(tokens):
         features = model.decode(tokens, memory.expand(len(tokens), -1, -1), real)[:, -1]
         totals = scores[:, None] + model.logits(features).log_softmax(dim=-1)  # [rows, ids]

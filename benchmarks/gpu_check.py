@@ -134,7 +134,8 @@ def check_model(trial: Trial, kind: type[Translator], steps: int) -> Iterator[bo
 
 def check_checkpoint(prefixes: tuple[str, str], device: torch.device, steps: int) -> bool:
     """One run of `train`, stopped twice: it starts on the device, visits the CPU, and returns."""
-    validate, weights_kept, last = Run.validate, [], {}
+    validate, last = Run.validate, {}
+    weights_kept: list[bool] = []
 
     def stop_twice(run: Run, number: int) -> None:
         validate(run, number)

@@ -21,9 +21,11 @@ def tree(seen: Mapping[Path, float], kept: Collection[Path], best: Path, *, titl
             wins = path == best[: len(path)]
             look = "the winner" if wins else "kept" if path in kept else "dropped"
             if path:
-                line = {"color": ORANGE if wins else "#AAAAAA", "lw": 2.5 if wins else 1}
+                colour, width = (ORANGE, 2.5) if wins else ("#AAAAAA", 1)
                 xs = [len(path) - 1, len(path) - 0.5, len(path) - 0.5, len(path)]
-                axes.plot(xs, [heights[path[:-1]]] * 2 + [y] * 2, zorder=1 + wins, **line)
+                axes.plot(
+                    xs, [heights[path[:-1]]] * 2 + [y] * 2, zorder=1 + wins, c=colour, lw=width
+                )
             label = f"{path[-1]} {seen[path]:.2g}" if path else "start"
             for fill in ("white", LOOKS[look]):  # white first, to hide the line behind the tint
                 box = {"boxstyle": "round,pad=0.25", "fc": fill, "ec": "#888888", "lw": 0.6}

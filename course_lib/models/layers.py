@@ -70,7 +70,8 @@ class Attention(nn.Module):
         if x.is_cpu and keys.element_size() == 2:
             # On short sentences, the CPU's 16-bit attention is five times slower going backward.
             with torch.autocast("cpu", enabled=False):
-                context = F.scaled_dot_product_attention(*(t.float() for t in parts), allowed)
+                queries, keys, values = (part.float() for part in parts)
+                context = F.scaled_dot_product_attention(queries, keys, values, allowed)
         else:
             context = F.scaled_dot_product_attention(*parts, allowed)
         return self.output(context.transpose(1, 2).flatten(2))

@@ -19,8 +19,13 @@ class Recipe:
     weight_decay: float
 
     def model(self, vocab_size: int, target_size: int) -> Transformer:
-        layers = {"encoder_layers": self.encoder_layers, "decoder_layers": self.decoder_layers}
-        return Transformer(vocab_size, target_size, width=self.width, heads=4, **layers)
+        return Transformer(
+            vocab_size,
+            target_size,
+            width=self.width,
+            encoder_layers=self.encoder_layers,
+            decoder_layers=self.decoder_layers,
+        )
 
 
 RECIPES = {

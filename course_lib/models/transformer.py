@@ -55,7 +55,7 @@ class Transformer(nn.Module):
         self.dropout = Dropout(dropout)  # one for every layer, so `model.dropout.p` sets them all
         shape = (width, heads, self.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(*shape) for _ in range(encoder_layers))
-        self.decoder = nn.ModuleList(DecoderLayer(*shape) for _ in range(decoder_layers))
+        self.decoder: Any = nn.ModuleList(DecoderLayer(*shape) for _ in range(decoder_layers))
         self.encoder_norm, self.output_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def embed(self, ids: Tensor, start: int = 0) -> Tensor:

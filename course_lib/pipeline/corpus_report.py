@@ -60,7 +60,7 @@ def corpus_report(splits: Mapping[str, Columns], columns: Sequence[str]) -> Corp
 
 def _examine(table: dict[str, Any], seen: set[Hashable]) -> SplitReport:
     lengths = np.array([[_length(row, name) for row in rows] for name, rows in table.items()])
-    filled = (lengths > 0).all(axis=0)  # [rows]
+    filled = lengths.min(axis=0) > 0  # [rows]
     firsts: dict[tuple[Hashable, ...], int] = {}  # each distinct row, and where it first stands
     duplicates, overlap = [], []
     for number, row in enumerate(zip(*table.values())):

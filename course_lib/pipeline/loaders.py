@@ -53,7 +53,7 @@ def bucket_loaders(
     train: Columns, *held_out: Columns, **options: Any
 ) -> tuple[DataLoader[Any], ...]:
     """A loader for each split. The first is for training; the others shuffle and drop nothing."""
-    for_evaluation = options | {"shuffle": False, "drop_last": False}
+    for_evaluation: dict[str, Any] = options | {"shuffle": False, "drop_last": False}
     others = (bucket_loader(columns, **for_evaluation) for columns in held_out)
     return (bucket_loader(train, **options), *others)
 

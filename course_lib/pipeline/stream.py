@@ -100,7 +100,8 @@ class TextStream(IterableDataset[Window]):
     def _encoded(self, epoch: int, first_pool: int) -> DataLoader[Any]:
         """A DataLoader keeps its sampler's order, so the number of workers changes no batch."""
         pools = itertools.islice(self._pools(epoch), first_pool, None)
-        options = {"collate_fn": unchanged, "generator": torch.Generator()} | self._loader_options
+        options: dict[str, Any] = {"collate_fn": unchanged, "generator": torch.Generator()}
+        options |= self._loader_options
         return DataLoader(self._encoder, batch_size=None, sampler=pools, **options)
 
     def _plan(self, ids: Ragged, epoch: int, pool: int) -> list[np.ndarray]:

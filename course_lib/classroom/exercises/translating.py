@@ -59,6 +59,10 @@ def _gains(baseline: list[int], system: list[int], draws: Iterable[Iterable[int]
     return tensor([sum(system[i] - baseline[i] for i in draw) for draw in draws])
 
 
+def _wins_without_repeats(baseline: list[int], system: list[int], draws: list[list[int]]) -> Tensor:
+    return (_gains(baseline, system, map(set, draws)) > 0).float().mean()
+
+
 EXERCISES: dict[str, Exercise] = {
     "count_pairs": Compared(
         cases=[
@@ -224,9 +228,7 @@ EXERCISES: dict[str, Exercise] = {
             "That is the count. Divide it by the number of draws.": (
                 lambda *given: (_gains(*given) > 0).sum()
             ),
-            "A sentence that is drawn twice counts twice.": lambda baseline, system, draws: (
-                (_gains(baseline, system, map(set, draws)) > 0).float().mean()
-            ),
+            "A sentence that is drawn twice counts twice.": _wins_without_repeats,
         },
     ),
 }
