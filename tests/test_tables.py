@@ -18,6 +18,7 @@ CLEAN = {"text": ["good, I say", "bad"], "y": ["1", "0"]}
     [
         ("a.csv", 'text,y\n"good, I say",1\nbad,0\n'),
         ("a.CSV", '\ufefftext,y\r\n"good, I say",1\r\nbad,0'),
+        ("a.csv", 'y, text\n1, "good, I say"\n0, bad\n'),
         ("a.csv", "text;y\ngood, I say;1\nbad;0\n"),
         ("a.csv", "sep=;\ntext;y\ngood, I say;1\nbad;0\n"),
         ("a.csv", "text\ty\ngood, I say\t1\nbad\t0\n"),

@@ -1,5 +1,6 @@
 """A training that validates, keeps its best model, and can go on from a checkpoint."""
 
+import logging
 import math
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -135,6 +136,8 @@ class Run:
         lines = self.translator.translate([source for source, _ in mine], beam=1)
         shares = self.ranks.gather([(line, pair[1]) for line, pair in zip(lines, mine)])
         found, references = zip(*(pair for share in shares for pair in share))
+        # Tokenized files are a user's own choice, and sacrebleu would warn of them each time.
+        logging.getLogger("sacrebleu").setLevel(logging.ERROR)
         # chrF chooses, since it is steadier than BLEU and needs no spaces between words.
         score, in_bleu = chrf(found, references).score, bleu(found, references).score
         recent, is_best = self.history.losses[-20:], score >= self.best

@@ -18,6 +18,7 @@ Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 class Dialect(NamedTuple):
     delimiter: str
     quoted: bool  # in CSV, quotes enclose a cell. In TSV they are text like any other
+    spaced: bool = False  # a space follows each delimiter, and is no part of the cell
 
 
 def delimited_rows(
@@ -43,6 +44,8 @@ def delimited_rows(
         dialect, first = _find_header(tops, wanted, path)
     else:
         dialect, first = _find_shape(tops, has_header, path)
+    if has_header and tops[dialect] and (later_names := tops[dialect][first][1:]):
+        dialect = dialect._replace(spaced=all(name.startswith(" ") for name in later_names))
     rows = itertools.islice(_rows(lines, path, dialect), first, None)
     if (top := next(rows, None)) is None:
         raise ValueError(f"{path} has no rows.")
@@ -56,15 +59,20 @@ def delimited_rows(
 def _rows(lines: Iterable[str], path: FilePath, dialect: Dialect) -> Iterator[Row]:
     """Every row with something in it."""
     rows = (
-        _quoted_rows(lines, path, dialect.delimiter)
+        _quoted_rows(lines, path, dialect)
         if dialect.quoted
         else enumerate((line.split(dialect.delimiter) for line in lines), start=1)
     )
     return (row for row in rows if any(map(str.strip, row[1])))
 
 
-def _quoted_rows(lines: Iterable[str], path: FilePath, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, strict=True)
+def _quoted_rows(lines: Iterable[str], path: FilePath, dialect: Dialect) -> Iterator[Row]:
+    reader = csv.reader(
+        (f"{line}\n" for line in lines),
+        delimiter=dialect.delimiter,
+        skipinitialspace=dialect.spaced,
+        strict=True,
+    )
     while True:
         start, limit = reader.line_num + 1, csv.field_size_limit(LONGEST_FIELD)
         try:
