@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from course_lib import classroom
-from course_lib.classroom import canvas, draw, lesson, machine, pages, widgets
+from course_lib.classroom import canvas, data, draw, lesson, machine, pages, widgets
 
 AWKWARD = ["<unk>", "<b>", "$x_$"]
 
@@ -213,3 +213,17 @@ def test_minilm_downloads_and_gives_whole_words():
     if result.returncode == 77:
         pytest.skip("MiniLM cannot be reached")
     assert result.returncode == 0, result.stderr
+
+
+def test_word2vec_keeps_back_gensims_false_alarm_and_nothing_else(monkeypatch, capsys):
+    from gensim.models import Word2Vec
+
+    def noisy(*arguments, **options):
+        alarm = "Exception ignored in: 'gensim.models.word2vec_inner.our_dot_float'"
+        print(alarm, "a real warning", sep="\n", file=sys.stderr)
+        return Word2Vec(*arguments, **options)
+
+    monkeypatch.setattr("gensim.models.Word2Vec", noisy)
+    words, matrix = data.word2vec_table([["an", "owl"]] * 3)
+    assert sorted(words) == ["an", "owl"] and matrix.shape == (2, 64)
+    assert capsys.readouterr().err == "a real warning\n"

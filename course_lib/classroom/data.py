@@ -1,5 +1,8 @@
 """The lessons' data, and the stand-ins for when the real thing cannot be reached."""
 
+import io
+import sys
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -76,10 +79,19 @@ def word_table(sentences: list[list[str]]) -> tuple[list[str], np.ndarray]:
             "MiniLM could not be fetched, so word2vec is learning vectors from the training "
             "captions instead. They know only what those captions say.",
         )
+    return word2vec_table(sentences)
+
+
+def word2vec_table(sentences: list[list[str]]) -> tuple[list[str], np.ndarray]:
     require_installed("gensim")
     from gensim.models import Word2Vec
 
-    model = Word2Vec(sentences, vector_size=64, sg=1, min_count=3, epochs=8, workers=1, seed=0)
+    with redirect_stderr(io.StringIO()) as said:
+        model = Word2Vec(sentences, vector_size=64, sg=1, min_count=3, epochs=8, workers=1, seed=0)
+    # gensim 4.4 takes a dot product of exactly -1 for an error, prints an alarm and goes on.
+    for line in said.getvalue().splitlines():
+        if "word2vec_inner.our_dot_" not in line:
+            print(line, file=sys.stderr)
     # word2vec's vectors all lean one way, which hides the differences between them.
     return model.wv.index_to_key, model.wv.vectors - model.wv.vectors.mean(axis=0)
 
