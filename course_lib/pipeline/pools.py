@@ -35,7 +35,8 @@ class PoolEncoder(Dataset[Pool]):
         return ids, add_counts(counts)
 
     def _encode(self, block: Block) -> Pool:
-        most, ids, sizes, offsets = self.limits.max_length or sys.maxsize, array("i"), [], [0]
+        most, sizes, offsets = self.limits.max_length or sys.maxsize, [], [0]
+        ids = array("I")  # four bytes an id, and unsigned, which Python fills faster
         # A line at a time: a whole block's tokens would push the vocabulary out of the CPU's cache.
         for tokens in map(self.tokenize, block.lines(self.encoding)):
             # A truncated line gets no <eos>: the model should not learn that text ends there.
@@ -43,7 +44,8 @@ class PoolEncoder(Dataset[Pool]):
             sizes.append(len(tokens))
             offsets.append(len(ids))
         kept, counts = self.limits.keep(np.array(sizes)[:, None])
-        return Ragged(np.asarray(ids), np.array(offsets)).select(kept), counts
+        rows = Ragged(np.asarray(ids), np.array(offsets))
+        return (rows if len(kept) == len(rows) else rows.select(kept)), counts
 
 
 def add_counts(counts: Iterable[LengthCounts]) -> LengthCounts:

@@ -104,7 +104,7 @@ class Vocab:
         require_tokens(tokens)
         tokens = list(tokens)
         ids: list[Any] = list(map(self.stoi.get, tokens))  # much quicker than self[token] for all
-        if None in ids:
+        if not all(ids):  # finds every None, sooner than `None in ids`; a 0 only costs a look
             ids = [self[token] if found is None else found for token, found in zip(tokens, ids)]
         return self._marker("bos", self.bos_id, bos) + ids + self._marker("eos", self.eos_id, eos)
 
