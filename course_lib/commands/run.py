@@ -80,9 +80,9 @@ class Run:
         self.history, self.examples, self.validated, self.best = History(), 0, 0, -math.inf
         self.saved_at = 0.0
         weights = sum(weight.numel() for weight in self.model.parameters())
-        where = f"{ranks.device}" + f", as one of {ranks.world_size} ranks," * (
-            ranks.world_size > 1
-        )
+        where = str(ranks.device)
+        if ranks.world_size > 1:
+            where += f", as one of {ranks.world_size} ranks,"
         dtype = str(precision).removeprefix("torch.")
         print(f"{len(vocab):,} subwords, {weights:,} weights, on {where} in {dtype}.")
 
